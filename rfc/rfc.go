@@ -1,0 +1,69 @@
+// Package rfc is the contract between spile and an RFC driver.
+package rfc
+
+import (
+	"context"
+	"errors"
+	"strconv"
+)
+
+// Conn is one logged-on connection, and so one ABAP session. It serves one
+// goroutine at a time.
+type Conn interface {
+	// Call runs a function module and returns every output. Parameters bind by
+	// name, and a row may leave fields out.
+	//
+	// An [*Exception] leaves the session usable. After any other error the
+	// session is gone and every later call fails: a Conn never reconnects or
+	// repeats a call, because the reply may have held data that SAP does not
+	// send twice. When ctx ends, a blocked call returns ctx's error at once.
+	Call(ctx context.Context, function string, in Params) (Params, error)
+
+	// Close ends the session. It may be called twice.
+	Close() error
+}
+
+// Dial logs on, once, and returns a new session.
+type Dial func(ctx context.Context) (Conn, error)
+
+// ErrLogonRefused marks SAP's explicit refusal of a logon, never a network
+// failure. Trying again locks the user.
+var ErrLogonRefused = errors.New("SAP refused the logon")
+
+// Exception is an exception that a function module declares and raised.
+type Exception struct {
+	Function string
+	Key      string
+	Text     string
+}
+
+func (e *Exception) Error() string {
+	if e.Text == "" {
+		return e.Function + " raised " + e.Key
+	}
+	return e.Function + " raised " + e.Key + ": " + e.Text
+}
+
+// Params holds the inputs or the outputs of a call. A field of a structure
+// parameter is named PARAMETER-FIELD.
+type Params struct {
+	Fields Fields
+	Tables map[string][]Fields
+}
+
+// Fields holds scalars by their upper-case ABAP names.
+type Fields map[string]Value
+
+// Value is a scalar in its ABAP spelling: CHAR without trailing blanks,
+// integers as digits, RAW as upper-case hex.
+type Value struct {
+	Text string
+	// Integer tells a driver that cannot see ABAP types to send a number.
+	Integer bool
+}
+
+// Text returns a character value.
+func Text(s string) Value { return Value{Text: s} }
+
+// Int returns an integer value.
+func Int(n int) Value { return Value{Text: strconv.Itoa(n), Integer: true} }
