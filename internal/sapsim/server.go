@@ -1,0 +1,182 @@
+// Package sapsim simulates SAP's ABAP Pipeline Engine behind classic RFC on a
+// loopback port, so that the demo and the tests run spile's production code.
+//
+// It is built from public descriptions of the engine, not from captured
+// traffic: agreement with it is no proof of agreement with SAP. Where those
+// descriptions differ or are silent, [Switches] selects the behaviour.
+//
+// It is unkind on purpose. A package that was handed over is gone. Changes are
+// committed a portion at a time, so a graph that ends before an empty poll
+// loses the rest of its portion. A graph that is never stopped blocks its
+// subscription. Filters are ignored, and load rows come unsorted.
+//
+// The package imports no other part of spile, so that their mistakes cannot
+// agree.
+package sapsim
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"strings"
+	"sync"
+)
+
+// The only logon data that the simulator accepts.
+const (
+	Client   = "100"
+	User     = "SPILE"
+	Password = "simulated-only"
+)
+
+// Options configures a [Server].
+type Options struct {
+	// Addr is the loopback address to listen on; the default is 127.0.0.1:0.
+	Addr string
+	// Seed decides every generated value and every change of [Entity.Churn].
+	Seed uint64
+	// Rows is the number of sales orders; the default is 1,000. There are
+	// three items for each, a tenth as many rows in ZI_WIDE and ZI_NOEXTRACT,
+	// and that tenth after the edge rows in ZI_ALLTYPES.
+	Rows     int
+	Switches Switches
+}
+
+// Server is a running simulator. It is safe for concurrent use, as are its
+// entities.
+type Server struct {
+	addr      *net.TCPAddr
+	stop      context.CancelFunc
+	running   sync.WaitGroup
+	functions map[string]function
+	entities  map[string]*Entity
+
+	mu            sync.Mutex // guards the rest, and all entities, subscriptions and graphs
+	switches      Switches
+	subscriptions []*subscription
+	graphs        map[string]*graph
+	ids           uint64
+	logons        int
+	refusedLogons int
+	fullReads     int
+	nextFault     fault
+}
+
+// fault is what happens to one data package on its way to the client.
+type fault struct {
+	drop   bool
+	mangle func(envelope string) string
+}
+
+// Start listens and serves until [Server.Close].
+func Start(o Options) (*Server, error) {
+	if o.Rows < 0 {
+		return nil, fmt.Errorf("the simulator cannot hold %d rows", o.Rows)
+	}
+	addr, err := net.ResolveTCPAddr("tcp", cmp.Or(o.Addr, "127.0.0.1:0"))
+	if err != nil {
+		return nil, fmt.Errorf("simulator address: %w", err)
+	}
+	if !addr.IP.IsLoopback() {
+		return nil, fmt.Errorf("the simulator listens on loopback only, not on %s", o.Addr)
+	}
+	listener, err := net.ListenTCP("tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("simulator: %w", err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &Server{
+		addr:      listener.Addr().(*net.TCPAddr),
+		stop:      func() { cancel(); listener.Close() },
+		functions: engineFunctions(),
+		entities:  map[string]*Entity{},
+		switches:  o.Switches,
+		graphs:    map[string]*graph{},
+	}
+	for _, v := range views(cmp.Or(o.Rows, 1000)) {
+		s.entities[v.name] = newEntity(s, v, o.Seed)
+	}
+	s.running.Go(func() { s.accept(ctx, listener) })
+	return s, nil
+}
+
+func (s *Server) accept(ctx context.Context, listener net.Listener) {
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		s.running.Go(func() {
+			defer conn.Close()
+			defer context.AfterFunc(ctx, func() { conn.Close() })()
+			// The client learns of any failure from the closed connection.
+			_ = (&session{server: s, link: link{conn: conn}}).serve()
+		})
+	}
+}
+
+// Close cuts every connection and waits for their calls. It may be called twice.
+func (s *Server) Close() error {
+	s.stop()
+	s.running.Wait()
+	return nil
+}
+
+// Host is the address for the connection parameter ashost.
+func (s *Server) Host() string { return s.addr.IP.String() }
+
+// Port is the port for the connection parameter gwserv.
+func (s *Server) Port() int { return s.addr.Port }
+
+// Params returns the connection parameters that reach this server.
+func (s *Server) Params() map[string]string {
+	return map[string]string{
+		"ashost": s.Host(), "sysnr": "00", "gwserv": fmt.Sprint(s.Port()),
+		"client": Client, "user": User, "lang": "EN",
+	}
+}
+
+// Entity returns I_SALESORDER, I_SALESORDERITEM, ZI_ALLTYPES, ZI_WIDE,
+// ZI_EMPTY or ZI_NOEXTRACT, named in any case, or nil.
+func (s *Server) Entity(name string) *Entity { return s.entities[strings.ToUpper(name)] }
+
+// Logons counts the accepted logons.
+func (s *Server) Logons() int { return read(s, &s.logons) }
+
+// RefusedLogons counts the logons with a wrong client, user or password.
+func (s *Server) RefusedLogons() int { return read(s, &s.refusedLogons) }
+
+// FullReads counts the loads that were started, by either action.
+func (s *Server) FullReads() int { return read(s, &s.fullReads) }
+
+// SetSwitches replaces the switches, from the next call on.
+func (s *Server) SetSwitches(to Switches) { write(s, &s.switches, to) }
+
+// DropNextPackage makes the engine hand over its next data package and then
+// cuts the connection, so that the reply is lost and the graph goes stale.
+func (s *Server) DropNextPackage() { write(s, &s.nextFault.drop, true) }
+
+// MangleNextPackage passes the next data package through mangle. The call
+// waits for mangle, which may block and may use the server.
+func (s *Server) MangleNextPackage(mangle func(envelope string) string) {
+	write(s, &s.nextFault.mangle, mangle)
+}
+
+func read[T any](s *Server, field *T) T {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return *field
+}
+
+func write[T any](s *Server, field *T, value T) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	*field = value
+}
+
+// newID returns 32 hex digits that this server has not used before.
+func (s *Server) newID() string {
+	s.ids++
+	return fmt.Sprintf("%016X%016X", mix(s.ids), s.ids)
+}
