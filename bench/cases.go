@@ -1,0 +1,46 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// benchCase is a load, then changes if any, then an export if any. The last of
+// these steps is the one that is timed.
+type benchCase struct {
+	name, title   string
+	load, changes input
+	export        bool
+	partitionBy   string
+}
+
+func allCases() []benchCase {
+	return []benchCase{
+		{name: "sorted", title: "sorted load", load: sortedLoad},
+		{name: "unsorted", title: "unsorted load", load: unsortedLoad},
+		{name: "export", title: "export, unchanged blocks", load: sortedLoad, export: true},
+		{name: "scattered", title: "1% scattered changes, once", load: sortedLoad, changes: onePercent},
+		{name: "hundred", title: "100 changes", load: sortedLoad, changes: oneHundred},
+		{name: "refresh", title: "export after 1% scattered changes", load: sortedLoad, changes: onePercent, export: true},
+		{name: "partitioned", title: "export partitioned by SalesOrganization", load: sortedLoad, export: true, partitionBy: "SalesOrganization"},
+	}
+}
+
+func caseNames() (names []string) {
+	for _, c := range allCases() {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+func selectCases(list string) (cases []benchCase, err error) {
+	for name := range strings.SplitSeq(list, ",") {
+		i := slices.Index(caseNames(), name)
+		if i < 0 {
+			return nil, fmt.Errorf("unknown case %q; there are %s", name, strings.Join(caseNames(), ", "))
+		}
+		cases = append(cases, allCases()[i])
+	}
+	return cases, nil
+}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spile-agent/spile/internal/sapsim"
+)
+
+const (
+	object       = "I_SALESORDER"
+	loadPackages = 40
+)
+
+// input names a folder of packages, each as an envelope (.json) and as its
+// bare body (.csv). Both kinds of changes follow directly on the load.
+type input string
+
+const (
+	sortedLoad   input = "load-sorted"
+	unsortedLoad input = "load-unsorted"
+	onePercent   input = "scattered-1-percent"
+	oneHundred   input = "scattered-100"
+)
+
+// data is the generated input for one size.
+type data struct {
+	dir  string
+	rows int
+}
+
+func dataIn(root string, rows int) data {
+	return data{filepath.Join(root, fmt.Sprint("rows-", rows)), rows}
+}
+
+func (d data) folder(in input) string { return filepath.Join(d.dir, string(in)) }
+
+func (d data) exists() bool {
+	_, err := os.Stat(d.dir)
+	return err == nil
+}
+
+// withOrders lends fresh sales orders to use.
+func (d data) withOrders(use func(*sapsim.Entity) error) error {
+	// Only this metadata tells a reader of recorded packages which numbers are amounts.
+	sim, err := sapsim.Start(sapsim.Options{Seed: 1, Rows: d.rows, Switches: sapsim.Switches{SLTMetadata: true}})
+	if err != nil {
+		return err
+	}
+	defer sim.Close()
+	return use(sim.Entity(object))
+}
+
+// generate writes all inputs. The folder appears only once they are complete.
+func (d data) generate() error {
+	if d.exists() {
+		return nil
+	}
+	type source func(*sapsim.Entity) iter.Seq[sapsim.Package]
+	load := func(sorted bool) source {
+		return func(e *sapsim.Entity) iter.Seq[sapsim.Package] { return e.Load((d.rows-1)/loadPackages+1, sorted) }
+	}
+	changes := func(n int) source {
+		return func(e *sapsim.Entity) iter.Seq[sapsim.Package] {
+			return slices.Values([]sapsim.Package{e.Changes(n, false)})
+		}
+	}
+	partial := data{d.dir + ".partial", d.rows}
+	for in, packages := range map[input]source{
+		sortedLoad: load(true), unsortedLoad: load(false), onePercent: changes(max(d.rows/100, 1)), oneHundred: changes(100),
+	} {
+		if err := d.withOrders(func(e *sapsim.Entity) error { return partial.write(in, packages(e)) }); err != nil {
+			return err
+		}
+	}
+	return os.Rename(partial.dir, d.dir)
+}
+
+// write names the files so that changes sort after a load.
+func (d data) write(in input, packages iter.Seq[sapsim.Package]) error {
+	if err := os.MkdirAll(d.folder(in), 0o755); err != nil {
+		return err
+	}
+	n := 0
+	for p := range packages {
+		n++
+		name := filepath.Join(d.folder(in), fmt.Sprintf("%s-%03d", in, n))
+		err := os.WriteFile(name+".json", p.Envelope, 0o644)
+		if len(p.Body) > 0 {
+			err = errors.Join(err, os.WriteFile(name+".csv", p.Body, 0o644))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return syncTree(d.folder(in))
+}

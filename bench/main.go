@@ -1,0 +1,129 @@
+// Bench measures spile beside DuckDB on the simulator's sales orders, and
+// checks that both end up with the same rows.
+//
+//	go run ./bench [-rows N] [-runs N] [-cases a,b] [-dir PATH] [-spile PATH]
+//
+// It needs the duckdb command on PATH. Both tools run as whole processes, in
+// turn, with fsync on.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+type options struct {
+	rows, runs        int
+	dir, cases, spile string
+	generateOnly      bool
+}
+
+func main() {
+	var o options
+	flag.IntVar(&o.rows, "rows", 2_000_000, "sales orders to load")
+	flag.IntVar(&o.runs, "runs", 3, "runs of each tool in each case")
+	flag.StringVar(&o.dir, "dir", "", "folder that keeps the generated data for the next time (default: a temporary one)")
+	flag.StringVar(&o.cases, "cases", strings.Join(caseNames(), ","), "cases to run")
+	flag.StringVar(&o.spile, "spile", "", "spile binary to measure (default: build ./cmd/spile)")
+	flag.BoolVar(&o.generateOnly, "generate", false, "only generate the data in -dir")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, o, os.Stdout)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, o options, out io.Writer) error {
+	cases, err := selectCases(o.cases)
+	switch {
+	case err != nil:
+		return err
+	case o.rows < 1 || o.runs < 1:
+		return errors.New("-rows and -runs must be at least 1")
+	case o.generateOnly && o.dir == "":
+		return errors.New("-generate needs -dir")
+	case o.generateOnly:
+		return dataIn(o.dir, o.rows).generate()
+	}
+	work, err := makeWorkFolder(o.dir)
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(work)
+	b, err := setUp(ctx, o, work)
+	if err != nil {
+		return err
+	}
+	if err := b.printHeader(ctx, out); err != nil {
+		return err
+	}
+	for _, c := range cases {
+		r, err := b.measure(ctx, c)
+		if err != nil {
+			return fmt.Errorf("case %s: %w", c.name, err)
+		}
+		fmt.Fprintln(out, r.row(c.title))
+	}
+	return nil
+}
+
+// makeWorkFolder stays inside dir, where packages can be linked from the data.
+func makeWorkFolder(dir string) (string, error) {
+	if dir != "" {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return "", err
+		}
+	}
+	work, err := os.MkdirTemp(dir, "spile-bench-")
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(work)
+}
+
+func setUp(ctx context.Context, o options, work string) (*bench, error) {
+	root := work
+	if o.dir != "" {
+		root = filepath.Dir(work)
+	}
+	data := dataIn(root, o.rows)
+	duck, err := newDuckDB(data)
+	if err != nil {
+		return nil, err
+	}
+	if o.spile == "" {
+		o.spile = filepath.Join(work, "spile.exe") // Windows needs the ending, and the others do not mind
+		if _, err := execute(ctx, "go", "build", "-o", o.spile, "github.com/spile-agent/spile/cmd/spile"); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := exec.LookPath(o.spile); err != nil {
+		return nil, err
+	}
+	if !data.exists() {
+		// A child's peak RSS starts at its parent's, so this process stays small
+		// and leaves generating to another.
+		self, err := os.Executable()
+		if err != nil {
+			return nil, err
+		}
+		fmt.Fprintf(os.Stderr, "generating %d rows in %s\n", o.rows, data.dir)
+		if _, err := execute(ctx, self, "-generate", "-dir", root, "-rows", strconv.Itoa(o.rows)); err != nil {
+			return nil, err
+		}
+	}
+	return &bench{runs: o.runs, work: work, duck: duck, tools: [2]tool{spile{o.spile, data}, duck}}, nil
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+const (
+	entityName  = "salesorder"
+	spileConfig = `state: ` + stateFolder + `
+connections:
+  recorded: {kind: replay, path: packages}
+entities:
+  ` + entityName + `: {connection: recorded, object: ` + object + `, key: [SalesOrder]}
+`
+)
+
+// spile runs the spile binary on envelopes, through a replay connection.
+type spile struct {
+	binary string
+	data   data
+}
+
+func (s spile) name() string { return "spile" }
+
+func (s spile) offer(dir string, in input) error {
+	packages := filepath.Join(dir, "packages", object)
+	if err := os.MkdirAll(packages, 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "spile.yaml"), []byte(spileConfig), 0o644); err != nil {
+		return err
+	}
+	return eachFile(s.data.folder(in), func(path string, info fs.FileInfo) error {
+		if filepath.Ext(path) != ".json" {
+			return nil
+		}
+		return os.Link(path, filepath.Join(packages, info.Name()))
+	})
+}
+
+func (s spile) load(ctx context.Context, dir string, in input) (outcome, error) {
+	return s.apply(ctx, dir, in)
+}
+
+func (s spile) apply(ctx context.Context, dir string, _ input) (outcome, error) {
+	return s.command(ctx, dir, "sync")
+}
+
+// settle does nothing: an export is timed with the overlays still to fold.
+func (s spile) settle(context.Context, string) error { return nil }
+
+func (s spile) export(ctx context.Context, dir, to, partitionBy string) (outcome, error) {
+	args := []string{"export", entityName, "-o", to}
+	if partitionBy != "" {
+		args = append(args, "--partition-by", partitionBy)
+	}
+	return s.command(ctx, dir, args...)
+}
+
+func (s spile) command(ctx context.Context, dir string, args ...string) (outcome, error) {
+	return execute(ctx, s.binary, append([]string{"-c", filepath.Join(dir, "spile.yaml")}, args...)...)
+}
