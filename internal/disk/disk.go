@@ -1,0 +1,125 @@
+// Package disk makes files and folders appear whole and stay after a power cut.
+package disk
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// SyncFolder makes the names in a folder durable.
+func SyncFolder(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil // it cannot sync a folder, and NTFS journals names itself
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
+
+// MakeFolder makes a folder and its parents durably, unless it is there.
+func MakeFolder(path string, perm fs.FileMode) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil
+	}
+	if err := os.MkdirAll(path, perm); err != nil {
+		return err
+	}
+	return SyncFolder(filepath.Dir(path))
+}
+
+// tempMark ends up in the name of all that is being written. The name starts
+// with a dot and has no known extension, so that no engine reads it.
+const tempMark = ".spile-tmp-"
+
+// TempName returns a new name beside path, for what will become path.
+func TempName(path string) string {
+	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+tempMark+rand.Text()[:10])
+}
+
+// Leftovers returns what has a [TempName] of path: the remains of a writer that was killed.
+func Leftovers(path string) (paths []string) {
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name(), "."+filepath.Base(path)+tempMark) {
+			paths = append(paths, filepath.Join(filepath.Dir(path), e.Name()))
+		}
+	}
+	return paths
+}
+
+// File is a new file that goes to disk while it is being written, which leaves
+// Close little to wait for.
+type File struct {
+	f             *os.File
+	size, started int64
+}
+
+// Create makes a file that must not be there yet.
+func Create(path string, perm fs.FileMode) (*File, error) {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return nil, err
+	}
+	return &File{f: f}, nil
+}
+
+func (f *File) Write(data []byte) (int, error) {
+	n, err := f.f.Write(data)
+	if f.size += int64(n); f.size-f.started >= 2<<20 {
+		startWriting(f.f, f.started, f.size-f.started)
+		f.started = f.size
+	}
+	return n, err
+}
+
+// Close makes the content durable.
+func (f *File) Close() error { return errors.Join(f.f.Sync(), f.f.Close()) }
+
+// WriteFile puts what write writes at path, whole or not at all.
+func WriteFile(path string, perm fs.FileMode, write func(io.Writer) error) error {
+	for _, old := range Leftovers(path) {
+		_ = os.Remove(old) // one that stays only takes room
+	}
+	temp := TempName(path)
+	f, err := Create(temp, perm)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp)
+	if err := write(f); err != nil {
+		return errors.Join(err, f.f.Close())
+	}
+	if err := f.Close(); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, path); err != nil {
+		return err
+	}
+	return SyncFolder(filepath.Dir(path))
+}
+
+// Swap gives two folders each other's names. Where the file system cannot do
+// that in one step, nothing is at b for a moment.
+func Swap(a, b string) error {
+	if exchange(a, b) != nil {
+		aside := TempName(b)
+		if err := os.Rename(b, aside); err != nil {
+			return err
+		}
+		if err := os.Rename(a, b); err != nil {
+			return errors.Join(err, os.Rename(aside, b))
+		}
+		if err := os.Rename(aside, a); err != nil {
+			return err
+		}
+	}
+	return SyncFolder(filepath.Dir(b))
+}

@@ -1,0 +1,67 @@
+package parquetw
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/spile-agent/spile/record"
+)
+
+// maxBoundSize keeps long texts out of the footer. A chunk with a longer bound has none.
+const maxBoundSize = 128
+
+// bounds returns the least and the greatest of v's values as statistics hold
+// them, or nil twice.
+func bounds(v *record.Vector, t record.Type) (least, greatest []byte) {
+	if v.Values() == 0 {
+		return nil, nil
+	}
+	switch physical(t) {
+	case format.ByteArray:
+		return blobBounds(&v.Blobs, bytes.Compare)
+	case format.FixedLenByteArray:
+		return blobBounds(&v.Blobs, func(a, b []byte) int {
+			return cmp.Or(cmp.Compare(int8(a[0]), int8(b[0])), bytes.Compare(a, b))
+		})
+	case format.Double:
+		lo, hi := math.Inf(1), math.Inf(-1)
+		for _, x := range v.Ints {
+			f := math.Float64frombits(uint64(x))
+			lo, hi = min(lo, f), max(hi, f)
+		}
+		if lo == 0 {
+			// Parquet wants a zero minimum written as negative.
+			lo = math.Copysign(0, -1)
+		}
+		return littleEndian(math.Float64bits(lo), 8), littleEndian(math.Float64bits(hi), 8)
+	}
+	lo, hi, size := v.Ints[0], v.Ints[0], 8
+	for _, x := range v.Ints {
+		lo, hi = min(lo, x), max(hi, x)
+	}
+	if physical(t) == format.Int32 {
+		size = 4
+	}
+	return littleEndian(uint64(lo), size), littleEndian(uint64(hi), size)
+}
+
+func littleEndian(x uint64, size int) []byte { return binary.LittleEndian.AppendUint64(nil, x)[:size] }
+
+func blobBounds(values *record.Blobs, compare func(a, b []byte) int) (least, greatest []byte) {
+	least, greatest = values.At(0), values.At(0)
+	for i := range values.Len() {
+		if s := values.At(i); compare(s, greatest) > 0 {
+			greatest = s
+		} else if compare(s, least) < 0 {
+			least = s
+		}
+	}
+	if len(least) > maxBoundSize || len(greatest) > maxBoundSize {
+		return nil, nil
+	}
+	return append([]byte{}, least...), append([]byte{}, greatest...)
+}

@@ -1,0 +1,182 @@
+package parquetw
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/encoding/rle"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/spile-agent/spile/record"
+)
+
+// chunk is one column of a row group.
+type chunk struct {
+	data     []byte // the pages, with their headers
+	dictSize int    // bytes of data that the dictionary page takes
+	rawSize  int    // size of data with no compression
+	nulls    int
+	min, max []byte // nil when there are no bounds
+}
+
+// coder encodes and decodes chunks for one goroutine, and keeps its memory.
+type coder struct {
+	compressor
+	gatherer     record.Gatherer
+	whole, group record.Vector
+
+	pages         bytes.Buffer
+	header        format.PageHeader
+	headerOut     *thrift.Encoder
+	headerBytes   thrift.BytesReader
+	headerIn      *thrift.Decoder
+	page, encoded []byte
+	levels        []byte
+	indices       []int32
+	counting      []int32 // 0, 1, 2, …
+}
+
+func newCoder() *coder {
+	c, protocol := &coder{}, new(thrift.CompactProtocol)
+	c.headerOut = thrift.NewEncoder(protocol.NewWriter(&c.pages))
+	c.headerBytes = protocol.NewReaderFromBytes(nil)
+	c.headerIn = thrift.NewDecoder(c.headerBytes)
+	return c
+}
+
+func (c *coder) upTo(n int) []int32 {
+	for len(c.counting) < n {
+		c.counting = append(c.counting, int32(len(c.counting)))
+	}
+	return c.counting[:n]
+}
+
+// encode makes a chunk of a vector that came from a [record.Gatherer].
+func (c *coder) encode(v *record.Vector, t record.Type, codec Codec) (chunk, error) {
+	c.pages.Reset()
+	present := c.splitNulls(v.Index)
+	out := chunk{nulls: len(v.Index) - len(present)}
+	out.min, out.max = bounds(v, t)
+
+	encoding := format.Plain
+	if n := v.Values(); n > 0 && n <= len(present)/2 {
+		encoding = format.RLEDictionary
+		c.page = appendPlain(c.page[:0], v, t, c.upTo(n))
+		c.header = format.PageHeader{
+			Type:                 format.DictionaryPage,
+			DictionaryPageHeader: thrift.New(format.DictionaryPageHeader{NumValues: int32(n), Encoding: format.Plain}),
+		}
+		if err := c.writePage(&out, codec); err != nil {
+			return chunk{}, err
+		}
+		out.dictSize = c.pages.Len()
+	}
+
+	var err error
+	if c.encoded, err = (&rle.Encoding{BitWidth: 1}).EncodeLevels(c.encoded, c.levels); err != nil {
+		return chunk{}, err
+	}
+	c.page = append(binary.LittleEndian.AppendUint32(c.page[:0], uint32(len(c.encoded))), c.encoded...)
+	if encoding == format.Plain {
+		c.page = appendPlain(c.page, v, t, present)
+	} else {
+		if c.encoded, err = new(rle.DictionaryEncoding).EncodeInt32(c.encoded, present); err != nil {
+			return chunk{}, err
+		}
+		c.page = append(c.page, c.encoded...)
+	}
+	c.header = format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(format.DataPageHeader{
+		NumValues: int32(len(v.Index)), Encoding: encoding,
+		DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
+		Statistics: format.Statistics{NullCount: int64(out.nulls)},
+	})}
+	err = c.writePage(&out, codec)
+	out.data = bytes.Clone(c.pages.Bytes())
+	return out, err
+}
+
+// splitNulls sets the definition levels and returns the indices that are not null.
+func (c *coder) splitNulls(index []int32) []int32 {
+	c.levels = slices.Grow(c.levels[:0], len(index))[:len(index)]
+	c.indices = slices.Grow(c.indices[:0], len(index))[:len(index)]
+	levels, present, n := c.levels, c.indices, 0
+	for i, x := range index {
+		level := int(x>>31) + 1
+		levels[i], present[n] = byte(level), x
+		n += level
+	}
+	return present[:n]
+}
+
+func (c *coder) writePage(out *chunk, codec Codec) error {
+	body, err := c.compress(codec, c.page)
+	c.header.UncompressedPageSize, c.header.CompressedPageSize = int32(len(c.page)), int32(len(body))
+	start := c.pages.Len()
+	err = errors.Join(err, c.headerOut.Encode(&c.header))
+	out.rawSize += c.pages.Len() - start + len(c.page)
+	c.pages.Write(body)
+	return err
+}
+
+// readPage sets c.header and returns the content of the one page in data.
+func (c *coder) readPage(data []byte, codec Codec) ([]byte, error) {
+	c.header = format.PageHeader{}
+	c.headerBytes.ResetBytes(data)
+	if err := c.headerIn.Decode(&c.header); err != nil {
+		return nil, err
+	}
+	return c.decompress(codec, data[c.headerBytes.BytesRead():])
+}
+
+// decode appends the rows of a chunk to v.
+func (c *coder) decode(v *record.Vector, ch *chunk, t record.Type, rows int, codec Codec) error {
+	if ch.nulls == rows {
+		v.AppendNulls(rows)
+		return nil
+	}
+	base := int32(v.Values())
+	if ch.dictSize > 0 {
+		page, err := c.readPage(ch.data[:ch.dictSize], codec)
+		if err != nil {
+			return err
+		}
+		if err := readPlain(v, t, page, int(c.header.DictionaryPageHeader.V.NumValues)); err != nil {
+			return err
+		}
+	}
+	page, err := c.readPage(ch.data[ch.dictSize:], codec)
+	if err != nil {
+		return err
+	}
+	levelsEnd := 4 + binary.LittleEndian.Uint32(page)
+	present := c.upTo(rows - ch.nulls)
+	if ch.dictSize > 0 {
+		c.indices, err = new(rle.DictionaryEncoding).DecodeInt32(c.indices, page[levelsEnd:])
+		present = c.indices
+	} else {
+		err = readPlain(v, t, page[levelsEnd:], len(present))
+	}
+	if err != nil || len(present) != rows-ch.nulls {
+		return errors.Join(errPage, err)
+	}
+
+	out := v.Grow(rows)
+	if ch.nulls == 0 {
+		for i, x := range present[:len(out)] {
+			out[i] = base + x
+		}
+		return nil
+	}
+	if c.levels, err = (&rle.Encoding{BitWidth: 1}).DecodeLevels(c.levels, page[4:levelsEnd]); err != nil {
+		return err
+	}
+	next, last := 0, len(present)-1
+	for i, level := range c.levels[:rows] {
+		out[i] = (base + present[min(next, last)]) | (int32(level) - 1)
+		next += int(level)
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package parquetw
+
+import (
+	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spile-agent/spile/record"
+)
+
+// maxWorkers bounds the memory of an encoder on a large host.
+const maxWorkers = 4
+
+// Part is rows that an [Encoder] reads: a [*RowGroup], or a batch through
+// [InMemory]. Columns match by id; one that a part lacks is null, and one that
+// it holds in a narrower type is widened.
+type Part interface {
+	appendColumn(dst *record.Vector, col record.Column, c *coder) error
+}
+
+func (g *RowGroup) appendColumn(dst *record.Vector, col record.Column, c *coder) error {
+	i := find(g.columns, col.ID)
+	if i < 0 {
+		dst.AppendNulls(g.Rows)
+		return nil
+	}
+	stored := g.columns[i].Type
+	if stored == col.Type {
+		return c.decode(dst, &g.chunks[i], stored, g.Rows, g.codec)
+	}
+	var narrow record.Vector
+	err := c.decode(&narrow, &g.chunks[i], stored, g.Rows, g.codec)
+	dst.Append(&narrow, stored, col.Type)
+	return err
+}
+
+type batchPart struct {
+	batch   *record.Batch
+	columns []record.Column
+}
+
+// InMemory returns a batch as a part. Its columns must have their ids.
+func InMemory(b *record.Batch) Part { return batchPart{b, b.Schema.Stored()} }
+
+func (p batchPart) appendColumn(dst *record.Vector, col record.Column, _ *coder) error {
+	if i := find(p.columns, col.ID); i >= 0 {
+		dst.Append(&p.batch.Vectors[i], p.columns[i].Type, col.Type)
+	} else {
+		dst.AppendNulls(p.batch.Len())
+	}
+	return nil
+}
+
+// Encoder rewrites rows one column at a time, so that its memory does not grow
+// with their width, and columns side by side on the host's cores. Rows are
+// numbered through the parts, as if these were joined.
+type Encoder struct {
+	coders chan *coder
+}
+
+// NewEncoder returns an encoder, which is safe for concurrent use.
+func NewEncoder() *Encoder {
+	e := &Encoder{coders: make(chan *coder, min(runtime.GOMAXPROCS(0), maxWorkers))}
+	for range cap(e.coders) {
+		e.coders <- newCoder()
+	}
+	return e
+}
+
+// Encode makes one row group of each list of rows.
+func (e *Encoder) Encode(parts []Part, columns []record.Column, groups [][]int32, codec Codec) ([]*RowGroup, error) {
+	out := make([]*RowGroup, len(groups))
+	for i, rows := range groups {
+		out[i] = &RowGroup{Rows: len(rows), codec: codec, columns: columns, chunks: make([]chunk, len(columns))}
+	}
+	return out, e.eachColumn(parts, columns, func(c *coder, col int) (err error) {
+		for i, rows := range groups {
+			c.gatherer.Gather(&c.group, &c.whole, rows)
+			if out[i].chunks[col], err = c.encode(&c.group, columns[col].Type, codec); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Decode returns the given rows, as one vector for each column.
+func (e *Encoder) Decode(parts []Part, columns []record.Column, rows []int32) ([]record.Vector, error) {
+	out := make([]record.Vector, len(columns))
+	return out, e.eachColumn(parts, columns, func(c *coder, col int) error {
+		c.gatherer.Gather(&out[col], &c.whole, rows)
+		return nil
+	})
+}
+
+// Differ tells, for each pair of rows, whether they differ in any of the columns.
+func (e *Encoder) Differ(parts []Part, columns []record.Column, pairs [][2]int32) ([]atomic.Bool, error) {
+	out := make([]atomic.Bool, len(pairs))
+	return out, e.eachColumn(parts, columns, func(c *coder, _ int) error {
+		for i, p := range pairs {
+			if !c.whole.Same(p[0], p[1]) {
+				out[i].Store(true)
+			}
+		}
+		return nil
+	})
+}
+
+// eachColumn calls do for each column, with all its rows in the coder's whole.
+func (e *Encoder) eachColumn(parts []Part, columns []record.Column, do func(c *coder, col int) error) error {
+	var next atomic.Int32
+	var workers errgroup.Group
+	for range min(cap(e.coders), len(columns)) {
+		workers.Go(func() error {
+			c := <-e.coders
+			defer func() { e.coders <- c }()
+			for {
+				col := int(next.Add(1)) - 1
+				if col >= len(columns) {
+					return nil
+				}
+				c.whole.Reset()
+				for _, p := range parts {
+					if err := p.appendColumn(&c.whole, columns[col], c); err != nil {
+						return err
+					}
+				}
+				if err := do(c, col); err != nil {
+					return err
+				}
+			}
+		})
+	}
+	return workers.Wait()
+}

@@ -1,0 +1,72 @@
+package record
+
+import "strings"
+
+// Op is what happened to a row. The values are stored in the state.
+type Op byte
+
+// The operations.
+const (
+	Load    Op = 'L' // a row of a full read
+	Insert  Op = 'I'
+	Update  Op = 'U' // from a source, it may be an insert too
+	Delete  Op = 'D'
+	Archive Op = 'A' // gone from the source by archiving
+)
+
+// Removes tells whether the row is gone. Such a row has only its key.
+func (o Op) Removes() bool { return o == Delete || o == Archive }
+
+// Heads is what a merge needs to know of each row.
+type Heads struct {
+	Keys Blobs
+	Ops  []Op
+	// Rejected counts the values of each row that could not be converted.
+	Rejected []uint16
+}
+
+// Len returns the number of rows.
+func (h *Heads) Len() int { return len(h.Ops) }
+
+// Append adds the rows of src.
+func (h *Heads) Append(src *Heads) {
+	h.Keys.Append(&src.Keys)
+	h.Ops = append(h.Ops, src.Ops...)
+	h.Rejected = append(h.Rejected, src.Rejected...)
+}
+
+// Batch is rows in arrival order, column by column.
+type Batch struct {
+	Schema *Schema
+	Heads
+	// Vectors holds one vector for each of Schema.Stored.
+	Vectors []Vector
+	// Last is set on changes from the journal. It is the sequence of the last
+	// row, and the rows before it count up to it.
+	Last Sequence
+}
+
+// Size returns about how many bytes the rows take in memory.
+func (b *Batch) Size() int {
+	n := b.Keys.size() + 3*b.Len()
+	for i := range b.Vectors {
+		n += b.Vectors[i].size()
+	}
+	return n
+}
+
+// KeyCells spells a row's key as [Schema.EncodeKey] reads it. An unconvertible
+// part is spelt as the source sent it.
+func (b *Batch) KeyCells(row int) []string {
+	cells := make([]string, len(b.Schema.Key))
+	for i, k := range b.Schema.Key {
+		c := b.Schema.Columns[k]
+		cells[i], _ = b.Vectors[k].Format(row, c.Type)
+		for _, r := range b.Rejects(row) {
+			if strings.EqualFold(r.Column, c.Name) {
+				cells[i] = r.Raw
+			}
+		}
+	}
+	return cells
+}

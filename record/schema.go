@@ -1,0 +1,133 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Standing says whether an amount has had SAP's currency shift.
+type Standing string
+
+// The standings of an amount column.
+const (
+	Shifted Standing = "shifted" // a business amount: 1500 JPY
+	AsSent  Standing = "as sent" // the source does not say
+)
+
+// Column is one column of an entity.
+type Column struct {
+	// ID names the column in stored rows. It survives reordering and widening,
+	// and is never given to another column.
+	ID     uint32   `json:"id"`
+	Name   string   `json:"name"`
+	Type   Type     `json:"type"`
+	Amount Standing `json:"amount,omitempty"`
+	// Hidden columns are stored with each row and are in no output.
+	Hidden bool `json:"hidden,omitempty"`
+}
+
+// Schema is the columns and the key of an entity. It is not changed once made.
+type Schema struct {
+	// Version is given by the store; 0 means that the schema is not stored.
+	Version uint32   `json:"version"`
+	Columns []Column `json:"columns"`
+	// Key holds positions in Columns.
+	Key    []int  `json:"key"`
+	LastID uint32 `json:"last_id"`
+}
+
+// ErrIncompatible marks rows that cannot join the stored ones.
+var ErrIncompatible = errors.New("the columns no longer fit the stored rows")
+
+// NewSchema checks that the names are unique and that the key is among them.
+func NewSchema(columns []Column, key []string) (*Schema, error) {
+	s := &Schema{Columns: columns}
+	seen := make(map[string]bool, len(columns))
+	for _, c := range columns {
+		name := strings.ToUpper(c.Name)
+		if name == "" || seen[name] {
+			return nil, fmt.Errorf("the column name %q is blank or used twice", c.Name)
+		}
+		seen[name] = true
+	}
+	for _, name := range key {
+		i := s.Find(name)
+		if i < 0 || slices.Contains(s.Key, i) {
+			return nil, fmt.Errorf("key column %q is named twice or is not among the columns", name)
+		}
+		s.Key = append(s.Key, i)
+	}
+	return s, nil
+}
+
+// Find returns the position of a column, named in any case, or -1.
+func (s *Schema) Find(name string) int {
+	return slices.IndexFunc(s.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
+}
+
+// KeyNames returns the names of the key columns, in key order.
+func (s *Schema) KeyNames() []string {
+	names := make([]string, len(s.Key))
+	for i, k := range s.Key {
+		names[i] = s.Columns[k].Name
+	}
+	return names
+}
+
+// Visible returns the columns that outputs hold.
+func (s *Schema) Visible() []Column {
+	return slices.DeleteFunc(slices.Clone(s.Columns), func(c Column) bool { return c.Hidden })
+}
+
+// Stored returns the columns that a stored row holds: all, then its rejects.
+func (s *Schema) Stored() []Column {
+	return append(slices.Clip(s.Columns), RejectsColumn())
+}
+
+// Renew returns next with the ids of the columns that s also has, matched by
+// name, and new ids for the others.
+func (s *Schema) Renew(next *Schema) *Schema {
+	out := &Schema{Columns: slices.Clone(next.Columns), Key: next.Key, LastID: s.LastID}
+	for i := range out.Columns {
+		if j := s.Find(out.Columns[i].Name); j >= 0 {
+			out.Columns[i].ID = s.Columns[j].ID
+		} else {
+			out.LastID++
+			out.Columns[i].ID = out.LastID
+		}
+	}
+	return out
+}
+
+// Evolve is [Schema.Renew] for rows that join rows of s: each type becomes wide
+// enough for both. It fails with [ErrIncompatible] where that cannot be.
+func (s *Schema) Evolve(next *Schema) (*Schema, error) {
+	if was, is := s.KeyNames(), next.KeyNames(); !slices.EqualFunc(was, is, strings.EqualFold) {
+		return nil, fmt.Errorf("%w: the key was %v and is now %v", ErrIncompatible, was, is)
+	}
+	out := s.Renew(next)
+	for i := range out.Columns {
+		c := &out.Columns[i]
+		j := s.Find(c.Name)
+		if j < 0 {
+			continue
+		}
+		old := s.Columns[j]
+		both, ok := old.Type.union(c.Type)
+		if !ok {
+			return nil, fmt.Errorf("%w: %s was %v and is now %v", ErrIncompatible, c.Name, old.Type, c.Type)
+		}
+		if old.Amount != c.Amount && old.Amount != "" && c.Amount != "" {
+			return nil, fmt.Errorf("%w: amounts in %s were %s and are now %s", ErrIncompatible, c.Name, old.Amount, c.Amount)
+		}
+		c.Type = both
+	}
+	return out, nil
+}
+
+// Same tells whether two schemas differ in nothing but their version.
+func (s *Schema) Same(o *Schema) bool {
+	return slices.Equal(s.Columns, o.Columns) && slices.Equal(s.Key, o.Key)
+}

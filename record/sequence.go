@@ -1,0 +1,12 @@
+package record
+
+import "fmt"
+
+// Sequence orders the changes of one entity. It never repeats or falls: fresh
+// state takes its epoch from the clock.
+type Sequence struct {
+	Epoch   uint64 `json:"epoch"`
+	Counter uint64 `json:"counter"`
+}
+
+func (s Sequence) String() string { return fmt.Sprintf("%d-%d", s.Epoch, s.Counter) }
