@@ -1,0 +1,110 @@
+package kv
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spile-agent/spile/parquetw"
+)
+
+// maxGroupBytes ends a row group early, so that long rows cannot overflow a page.
+const maxGroupBytes = 256 << 20
+
+// EachGroup calls emit with all rows in key order. A clean block is passed on
+// as it is stored, where the layout allows that.
+func (v *View) EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup) error) error {
+	blocks := 0
+	_ = v.generation.ForEachBucket(func([]byte) error { blocks++; return nil })
+	if limit := layout.MaxGroups(); layout.GroupRows > 0 || blocks > limit {
+		layout.GroupRows = max(layout.GroupRows, int(v.Rows())/limit+1)
+	}
+	e := exporter{merge: v.store.newMerge(), view: v, layout: layout, emit: emit}
+	if err := v.generation.eachBlock(e.add); err != nil {
+		return err
+	}
+	if err := e.flush(len(e.rows)); err != nil {
+		return err
+	}
+	return v.checkCount(e.total)
+}
+
+// checkCount is the last guard against a state file that has lost a block.
+func (v *View) checkCount(rows int64) error {
+	if rows != v.Rows() {
+		return fmt.Errorf("%w (it holds %d rows and should hold %d)", ErrDamaged, rows, v.Rows())
+	}
+	return nil
+}
+
+type exporter struct {
+	*merge
+	view   *View
+	layout parquetw.Layout
+	emit   func(*parquetw.RowGroup) error
+	rows   []int32 // waiting to be encoded
+	total  int64
+}
+
+func (e *exporter) add(_ []byte, b *block) error {
+	find, size := e.view.txn.schema, e.layout.GroupRows
+	if size == 0 && e.layout.Codec == parquetw.Zstd && b.clean(e.view.schema.Version) {
+		g, err := b.pieces[0].rowGroup(find)
+		if err != nil {
+			return err
+		}
+		e.total += int64(g.Rows)
+		return e.emit(g)
+	}
+	first := e.Len()
+	if err := e.addPieces(find, b.pieces...); err != nil {
+		return err
+	}
+	e.rows = append(e.rows, e.liveFrom(first)...)
+	switch {
+	case size == 0 || e.size > maxGroupBytes:
+		return e.flush(len(e.rows))
+	case len(e.rows) < size:
+		return nil
+	}
+	// What is left over lies in this block, which starts the next row group.
+	left := e.rows[len(e.rows)-len(e.rows)%size:]
+	if err := e.flush(len(e.rows) - len(left)); err != nil {
+		return err
+	}
+	for _, row := range left {
+		e.rows = append(e.rows, row-int32(first))
+	}
+	return e.addPieces(find, b.pieces...)
+}
+
+// flush emits the first n waiting rows and forgets all.
+func (e *exporter) flush(n int) error {
+	size := e.layout.GroupRows
+	if size == 0 {
+		size = max(n, 1)
+	}
+	groups := slices.Collect(slices.Chunk(e.rows[:n], size))
+	err := e.emitGroups(e.layout, groups, func(_ int, g *parquetw.RowGroup) error { return e.emit(g) })
+	e.reset()
+	e.rows, e.total = nil, e.total+int64(n)
+	return err
+}
+
+// emitGroups encodes row groups for a file, a bounded number at a time.
+func (m *merge) emitGroups(layout parquetw.Layout, groups [][]int32, emit func(i int, g *parquetw.RowGroup) error) error {
+	const chunksAtOnce = 32 << 10
+	i := 0
+	for some := range slices.Chunk(groups, chunksAtOnce/len(layout.Columns)+1) {
+		encoded, err := m.encoder.Encode(m.parts, layout.Columns, some, layout.Codec)
+		if err != nil {
+			return err
+		}
+		for _, g := range encoded {
+			if err := emit(i, g); err != nil {
+				return err
+			}
+			i++
+		}
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package kv
+
+import (
+	"bytes"
+	"hash/crc32"
+	"slices"
+)
+
+const (
+	// maxOverlays bounds the pieces that a look-up searches.
+	maxOverlays = 48
+	// foldsPerStep bounds the memory of one transaction.
+	foldsPerStep = 6
+)
+
+// due tells whether a block needs a fold once it has one more overlay of the
+// given rows. The threshold is from 20% to 35%, by the block's name, so that
+// evenly spread changes do not make all blocks due at once.
+func (b *block) due(name []byte, rows int) bool {
+	percent := 20 + int(crc32.Checksum(name, castagnoli)%16)
+	return (b.overlayRows+rows)*100 > b.baseRows*percent || len(b.pieces) >= maxOverlays
+}
+
+// Fold makes every block clean, so that exports only copy until the next change.
+func (s *Store) Fold() error {
+	var dirty [][]byte
+	err := s.View(func(v *View) error {
+		return v.generation.eachBlock(func(name []byte, b *block) error {
+			if !b.clean(v.schema.Version) {
+				dirty = append(dirty, bytes.Clone(name))
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return s.fold(dirty)
+}
+
+func (s *Store) fold(names [][]byte) error {
+	m := s.newMerge()
+	for step := range slices.Chunk(names, foldsPerStep) {
+		err := s.update(func(t *txn) error {
+			for _, name := range step {
+				if err := s.foldBlock(t, m, name); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// foldBlock replaces a block with clean ones: several where it has grown, and
+// together with a neighbour where it has nearly emptied.
+func (s *Store) foldBlock(t *txn, m *merge, name []byte) error {
+	schema, err := t.schema(t.state.Schema)
+	if err != nil {
+		return err
+	}
+	g, err := openGeneration(t.Tx, t.state.Generation)
+	if err != nil || g.Bucket.Bucket(name) == nil {
+		return err // an earlier fold took it as a neighbour
+	}
+	m.reset()
+	take := func(name []byte) error {
+		b, err := g.block(name)
+		if err != nil {
+			return err
+		}
+		if err := m.addPieces(t.schema, b.pieces...); err != nil {
+			return err
+		}
+		return g.DeleteBucket(name)
+	}
+	neighbour := g.neighbour(name)
+	if err := take(name); err != nil {
+		return err
+	}
+	rows := m.liveFrom(0)
+	if len(rows) > 0 && len(rows) < m.blockRows(s.options.BlockRows, schema)/4 && neighbour != nil {
+		if err := take(neighbour); err != nil {
+			return err
+		}
+		rows = m.liveFrom(0)
+	}
+	pieces, err := m.bases(schema, rows, s.options.BlockRows, t.state.Sequence)
+	if err != nil {
+		return err
+	}
+	return addBlocks(t.Tx, t.state.Generation, pieces)
+}
+
+// neighbour returns the name of the next block, or else the one before, or nil.
+func (g generation) neighbour(name []byte) []byte {
+	c := g.Cursor()
+	c.Seek(name)
+	other, _ := c.Next()
+	if other == nil {
+		c.Seek(name)
+		other, _ = c.Prev()
+	}
+	return bytes.Clone(other)
+}

@@ -1,0 +1,227 @@
+package kv
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/spile-agent/spile/internal/disk"
+	"github.com/spile-agent/spile/record"
+)
+
+// LoadState is how far a full read has been staged. A package leaves the spill
+// in the transaction that adds its rows here.
+type LoadState struct {
+	Read   string `json:"read"`
+	Schema uint32 `json:"schema"`
+	// Generation holds the rows for as long as their keys ascended, up to LastKey.
+	Generation uint64 `json:"generation"`
+	LastKey    []byte `json:"last_key"`
+	Rows       int64  `json:"rows"`
+	Rejected   int64  `json:"rejected"`
+	// Runs are in the scratch file, and hold all later rows.
+	Runs []uint64 `json:"runs,omitempty"`
+	// Received counts all rows, and Plain tells whether any was no change.
+	Received int64 `json:"received"`
+	Plain    bool  `json:"plain,omitempty"`
+	// Owed says why this read will not be enough.
+	Owed string `json:"owed,omitempty"`
+	// Ended is set when every package is staged, and only Finish is left.
+	Ended bool `json:"ended,omitempty"`
+}
+
+// Load stages a full read. Until it is finished, the earlier rows are served.
+// After an error it must be closed; the store then holds the last good step.
+type Load struct {
+	LoadState
+	sorter
+	last     record.Sequence
+	pending  *merge
+	receipts []Receipt
+}
+
+// Load goes on with the named full read, or starts it in place of any other.
+func (s *Store) Load(read string) (*Load, error) {
+	l := &Load{sorter: sorter{store: s, schemas: s.storedSchemas()}, pending: s.newMerge()}
+	err := s.update(func(t *txn) (err error) {
+		if t.state.Load == nil || t.state.Load.Read != read {
+			t.state.Load = &LoadState{Read: read}
+			t.state.Load.Generation, err = newGeneration(t.Tx)
+		}
+		l.LoadState, l.last = *t.state.Load, t.state.Sequence
+		l.last.Counter++
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if l.schema, err = l.schemas(l.Schema); err != nil {
+		return nil, err
+	}
+	return l, s.sweep()
+}
+
+// storedSchemas finds schemas outside a transaction, for one goroutine.
+func (s *Store) storedSchemas() schemas {
+	known := map[uint32]*record.Schema{}
+	return func(version uint32) (schema *record.Schema, err error) {
+		if schema = known[version]; schema == nil {
+			err = s.view(func(t *txn) error {
+				schema, err = t.schema(version)
+				return err
+			})
+			known[version] = schema
+		}
+		return schema, err
+	}
+}
+
+// Add takes a package's rows, if it has any. The package stays in the spill
+// until enough rows have come, or until Flush. A batch with no rows gives the
+// columns of a read that stays empty. After the last package only Finish is left.
+func (l *Load) Add(r Receipt, b *record.Batch, last bool) error {
+	if b != nil && (b.Len() > 0 || l.Schema == 0) {
+		if err := l.adopt(b); err != nil {
+			return err
+		}
+		l.Received += int64(b.Len())
+		l.Plain = l.Plain || slices.Contains(b.Ops, record.Load)
+		l.pending.addBatch(b)
+	}
+	l.receipts, l.Ended = append(l.receipts, r), last
+	if !last && l.pending.size < l.store.options.RunBytes {
+		return nil
+	}
+	return l.Flush()
+}
+
+func (l *Load) adopt(b *record.Batch) error {
+	if renewed := l.schema.Renew(b.Schema); renewed.Same(l.schema) {
+		b.Schema = renewed
+		return nil
+	}
+	return l.store.update(func(t *txn) error {
+		version := l.Schema
+		if version == 0 {
+			version = t.state.Schema
+		}
+		schema, err := t.adopt(b, version, l.Received > 0, &l.Owed)
+		if err == nil {
+			l.schema, l.Schema = schema, schema.Version
+		}
+		return err
+	})
+}
+
+// Flush makes the rows taken so far durable, and takes their packages out of the spill.
+func (l *Load) Flush() error {
+	m := l.pending
+	rows, err := m.loadWinners(appendRange(nil, 0, m.Len()), l.schema)
+	if err != nil {
+		return err
+	}
+	var blocks []newPiece
+	switch {
+	case len(rows) == 0:
+	case len(l.Runs) == 0 && (l.LastKey == nil || bytes.Compare(m.Keys.At(int(rows[0])), l.LastKey) > 0):
+		l.LastKey = append([]byte{}, m.Keys.At(int(rows[len(rows)-1]))...)
+		blocks, err = l.blocks(m, rows)
+	default:
+		err = l.addRun(m, rows)
+	}
+	if err != nil {
+		return err
+	}
+	receipts := l.receipts
+	l.receipts = nil
+	m.reset()
+	return l.store.update(func(t *txn) error {
+		t.state.Load = &l.LoadState
+		for _, r := range receipts {
+			if err := t.settle(r); err != nil {
+				return err
+			}
+		}
+		return addBlocks(t.Tx, l.Generation, blocks)
+	})
+}
+
+// blocks counts and encodes rows that no earlier row shares a key with.
+func (l *Load) blocks(m *merge, rows []int32) ([]newPiece, error) {
+	rows = m.present(rows)
+	l.Rows += int64(len(rows))
+	for _, row := range rows {
+		l.Rejected += int64(m.Rejected[row])
+	}
+	return m.bases(l.schema, rows, l.store.options.BlockRows, l.last)
+}
+
+func (l *Load) addRun(m *merge, rows []int32) error {
+	if err := l.openScratch(); err != nil {
+		return err
+	}
+	r, err := l.newRun()
+	if err != nil {
+		return err
+	}
+	l.Runs = append(l.Runs, r.id)
+	return l.extend(r, m, rows)
+}
+
+func (s *Store) scratchPath() string { return s.file.path + ".scratch" }
+
+func (l *Load) openScratch() error {
+	if l.scratch != nil {
+		return nil
+	}
+	scratch, err := openFile(l.store.scratchPath(), bolt.Options{})
+	if err != nil {
+		return err
+	}
+	l.scratch = scratch
+	return disk.SyncFolder(filepath.Dir(scratch.path))
+}
+
+// Close ends the use of l. What was flushed stays staged.
+func (l *Load) Close() error {
+	scratch := l.scratch
+	if l.scratch = nil; scratch == nil {
+		return nil
+	}
+	return scratch.db.Close()
+}
+
+// sweep removes what belongs to neither the served rows nor the staged read.
+func (s *Store) sweep() error {
+	var state State
+	var ids [][]byte
+	err := s.view(func(t *txn) error {
+		state, ids = t.state, keysOf(t.Bucket(rowsBucket))
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if state.Load == nil {
+		state.Load = &LoadState{}
+	}
+	for _, key := range ids {
+		if id := binary.BigEndian.Uint64(key); id != state.Generation && id != state.Load.Generation {
+			if err := dropGeneration(s.file, id); err != nil {
+				return err
+			}
+		}
+	}
+	if len(state.Load.Runs) == 0 {
+		if err := os.Remove(s.scratchPath()); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+package kv
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spile-agent/spile/parquetw"
+	"github.com/spile-agent/spile/record"
+)
+
+const (
+	// A block has fewer rows than Options.BlockRows where it would pass either of these.
+	blockCells = 2 << 20
+	blockBytes = 8 << 20
+)
+
+// merge is rows from batches and pieces, numbered in arrival order. Loads,
+// changes, folds and exports are all one: add rows, pick the winners, encode them.
+type merge struct {
+	record.Heads
+	encoder *parquetw.Encoder
+	parts   []parquetw.Part
+	size    int // bytes before compression
+}
+
+func (s *Store) newMerge() *merge { return &merge{encoder: s.encoder} }
+
+// reset empties m and keeps its memory.
+func (m *merge) reset() {
+	m.Keys.Reset()
+	m.Ops, m.Rejected, m.parts, m.size = m.Ops[:0], m.Rejected[:0], nil, 0
+}
+
+// addBatch adds a batch whose columns have their ids.
+func (m *merge) addBatch(b *record.Batch) {
+	m.Append(&b.Heads)
+	m.parts = append(m.parts, parquetw.InMemory(b))
+	m.size += b.Size()
+}
+
+func (m *merge) addPieces(find schemas, pieces ...*piece) error {
+	for _, p := range pieces {
+		g, err := p.rowGroup(find)
+		if err != nil {
+			return err
+		}
+		p.appendHeads(&m.Heads)
+		m.parts = append(m.parts, g)
+		m.size += g.RawSize()
+	}
+	return nil
+}
+
+// appendRange appends the numbers from lo up to hi.
+func appendRange(rows []int32, lo, hi int) []int32 {
+	rows = slices.Grow(rows, hi-lo)
+	for row := lo; row < hi; row++ {
+		rows = append(rows, int32(row))
+	}
+	return rows
+}
+
+// winners sorts rows by key and keeps the last of each key, in rows' memory.
+// twins are the pairs of rows of a full read that share a key.
+func (m *merge) winners(rows []int32) (winners []int32, twins [][2]int32) {
+	m.Keys.Sort(rows)
+	winners = rows[:0]
+	for i, row := range rows {
+		if i+1 == len(rows) || !bytes.Equal(m.Keys.At(int(row)), m.Keys.At(int(rows[i+1]))) {
+			winners = append(winners, row)
+		} else if next := rows[i+1]; m.Ops[row] == record.Load && m.Ops[next] == record.Load {
+			twins = append(twins, [2]int32{row, next})
+		}
+	}
+	return winners, twins
+}
+
+// present drops the removed rows, in rows' memory.
+func (m *merge) present(rows []int32) []int32 {
+	return slices.DeleteFunc(rows, func(row int32) bool { return m.Ops[row].Removes() })
+}
+
+// liveFrom returns, in key order, the rows that stand among those numbered first or later.
+func (m *merge) liveFrom(first int) []int32 {
+	rows, _ := m.winners(appendRange(nil, first, m.Len()))
+	return m.present(rows)
+}
+
+// DuplicateKeyError reports two different rows with one key in a full read.
+type DuplicateKeyError struct{ Columns, Values []string }
+
+func (e *DuplicateKeyError) Error() string {
+	return fmt.Sprintf("two different rows have the key %q, so (%s) is not unique", e.Values, strings.Join(e.Columns, ", "))
+}
+
+// loadWinners is winners for a full read, in which twins must be equal.
+func (m *merge) loadWinners(rows []int32, schema *record.Schema) ([]int32, error) {
+	rows, twins := m.winners(rows)
+	if len(twins) == 0 {
+		return rows, nil
+	}
+	differ, err := m.encoder.Differ(m.parts, schema.Stored(), twins)
+	if err != nil {
+		return nil, err
+	}
+	for i := range differ {
+		if differ[i].Load() {
+			b, err := m.decode(schema, twins[i][:1])
+			if err != nil {
+				return nil, err
+			}
+			return nil, &DuplicateKeyError{schema.KeyNames(), b.KeyCells(0)}
+		}
+	}
+	return rows, nil
+}
+
+// blockRows returns how many of m's rows make a block, given the usual number.
+func (m *merge) blockRows(usual int, schema *record.Schema) int {
+	rowBytes := m.size/max(m.Len(), 1) + 1
+	return max(min(usual, blockCells/(len(schema.Columns)+1), blockBytes/rowBytes), 1)
+}
+
+// cut splits rows evenly into groups of about size rows.
+func cut(rows []int32, size int) (groups [][]int32) {
+	for n := max((len(rows)+size/2)/size, 1); len(rows) > 0; n-- {
+		end := (len(rows) + n - 1) / n
+		groups, rows = append(groups, rows[:end]), rows[end:]
+	}
+	return groups
+}
+
+// encode makes a piece of each group of rows.
+func (m *merge) encode(schema *record.Schema, groups [][]int32, codec parquetw.Codec, last record.Sequence) ([]newPiece, error) {
+	if len(groups) == 0 {
+		return nil, nil
+	}
+	encoded, err := m.encoder.Encode(m.parts, schema.Stored(), groups, codec)
+	if err != nil {
+		return nil, err
+	}
+	pieces := make([]newPiece, len(groups))
+	for i, rows := range groups {
+		pieces[i] = newPiece{bytes.Clone(m.Keys.At(int(rows[0]))), encodePiece(&m.Heads, rows, encoded[i], schema.Version, last)}
+		encoded[i] = nil
+	}
+	return pieces, nil
+}
+
+// bases makes the base pieces of blocks that hold the given rows.
+func (m *merge) bases(schema *record.Schema, rows []int32, usual int, last record.Sequence) ([]newPiece, error) {
+	return m.encode(schema, cut(rows, m.blockRows(usual, schema)), parquetw.Zstd, last)
+}
+
+// decode returns the given rows as a batch.
+func (m *merge) decode(schema *record.Schema, rows []int32) (b *record.Batch, err error) {
+	b = &record.Batch{Schema: schema}
+	for _, row := range rows {
+		b.Keys.Add(m.Keys.At(int(row)))
+		b.Ops, b.Rejected = append(b.Ops, m.Ops[row]), append(b.Rejected, m.Rejected[row])
+	}
+	b.Vectors, err = m.encoder.Decode(m.parts, schema.Stored(), rows)
+	return b, err
+}

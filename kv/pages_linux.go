@@ -1,0 +1,25 @@
+package kv
+
+import (
+	"unsafe"
+
+	bolt "go.etcd.io/bbolt"
+	"golang.org/x/sys/unix"
+)
+
+// releasePages takes the mapped pages that a transaction has read out of the
+// process's resident memory. They stay in the page cache, and slices into them
+// stay valid. The open transaction keeps bbolt from moving the map.
+func releasePages(tx *bolt.Tx) {
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, tx.DB().Info().Data, uintptr(tx.Size()), unix.MADV_DONTNEED)
+}
+
+// willRead starts reading mapped bytes from disk. bbolt turns read-ahead off,
+// so without it they would be fetched one page at a time.
+func willRead(data []byte) {
+	if len(data) > 16<<10 {
+		start := uintptr(unsafe.Pointer(&data[0]))
+		within := start % uintptr(unix.Getpagesize())
+		_, _, _ = unix.Syscall(unix.SYS_MADVISE, start-within, within+uintptr(len(data)), unix.MADV_WILLNEED)
+	}
+}

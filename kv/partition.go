@@ -1,0 +1,153 @@
+package kv
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/spile-agent/spile/parquetw"
+	"github.com/spile-agent/spile/record"
+)
+
+// maxPartitions is far more folders than any engine lists with ease.
+const maxPartitions = 100_000
+
+// EachPartition calls emit with the row groups of one partition after another,
+// each in key order. name spells a value of one of the by columns, and a
+// partition is the rows whose joined names are the same. The rows are sorted
+// through a scratch file at the given path, which is removed again.
+func (v *View) EachPartition(
+	layout parquetw.Layout, by []record.Column, scratchPath string,
+	name func(c record.Column, value string, present bool) string,
+	emit func(partition string, g *parquetw.RowGroup) error,
+) (err error) {
+	scratch, err := openFile(scratchPath, bolt.Options{NoSync: true, NoGrowSync: true})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, scratch.db.Close(), os.Remove(scratchPath)) }()
+	schema := &record.Schema{Columns: layout.Columns}
+	p := partitioner{
+		sorter: sorter{v.store, scratch, schema, func(uint32) (*record.Schema, error) { return schema, nil }},
+		by:     by, name: name, ids: map[string]uint64{},
+	}
+	runs, err := p.sort(v)
+	if err != nil {
+		return err
+	}
+	if err := v.checkCount(int64(p.count)); err != nil {
+		return err
+	}
+	return p.merge(runs, func(m *merge, rows []int32) error {
+		partition := func(row int32) string { return p.names[binary.BigEndian.Uint64(m.Keys.At(int(row)))>>rowBits] }
+		var groups [][]int32
+		for len(rows) > 0 {
+			this := partition(rows[0])
+			n, _ := slices.BinarySearchFunc(rows, this, func(row int32, this string) int {
+				if partition(row) == this {
+					return -1
+				}
+				return 1
+			})
+			if layout.GroupRows > 0 {
+				groups = slices.AppendSeq(groups, slices.Chunk(rows[:n], layout.GroupRows))
+			} else {
+				groups = append(groups, cut(rows[:n], m.blockRows(v.store.options.BlockRows, schema))...)
+			}
+			rows = rows[n:]
+		}
+		return m.emitGroups(layout, groups, func(i int, g *parquetw.RowGroup) error { return emit(partition(groups[i][0]), g) })
+	})
+}
+
+// A row is sorted by a key of its partition's number and, in rowBits, its own.
+const rowBits = 40
+
+type partitioner struct {
+	sorter
+	by    []record.Column
+	name  func(c record.Column, value string, present bool) string
+	ids   map[string]uint64
+	names []string
+	count uint64
+}
+
+// sort writes all rows as runs in partition order.
+func (p *partitioner) sort(v *View) (runs []run, err error) {
+	m := v.store.newMerge()
+	var rows []int32
+	flush := func() error {
+		if err := p.rekey(m, rows); err != nil {
+			return err
+		}
+		m.Keys.Sort(rows)
+		r, err := p.newRun()
+		if err != nil {
+			return err
+		}
+		err = p.extend(r, m, rows)
+		m.reset()
+		runs, rows = append(runs, r), rows[:0]
+		return err
+	}
+	err = v.generation.eachBlock(func(_ []byte, b *block) error {
+		first := m.Len()
+		if err := m.addPieces(v.txn.schema, b.pieces...); err != nil {
+			return err
+		}
+		if rows = append(rows, m.liveFrom(first)...); m.size < 2*v.store.options.RunBytes && len(rows) < slabBlocks*v.store.options.BlockRows {
+			return nil
+		}
+		return flush()
+	})
+	if err == nil {
+		err = flush()
+	}
+	return runs, err
+}
+
+// rekey gives the rows their partition keys.
+func (p *partitioner) rekey(m *merge, rows []int32) error {
+	vectors, err := m.encoder.Decode(m.parts, p.by, rows)
+	if err != nil {
+		return err
+	}
+	// Each value is spelt once, at its index + 1; null is at 0.
+	spelt := make([][]string, len(p.by))
+	for c := range spelt {
+		spelt[c] = make([]string, vectors[c].Values()+1)
+	}
+	keys := make([]uint64, m.Len())
+	var name []byte
+	for i, row := range rows {
+		name = name[:0]
+		for c, column := range p.by {
+			part := &spelt[c][vectors[c].Index[i]+1]
+			if *part == "" {
+				value, present := vectors[c].Format(i, column.Type)
+				*part = p.name(column, value, present)
+			}
+			name = append(name, *part...)
+		}
+		id, known := p.ids[string(name)]
+		if !known {
+			if id = uint64(len(p.names)); id == maxPartitions {
+				return fmt.Errorf("there are more than %d partitions; partition by a column with fewer values", maxPartitions)
+			}
+			p.names = append(p.names, string(name))
+			p.ids[p.names[id]] = id
+		}
+		keys[row] = id<<rowBits | p.count
+		p.count++
+	}
+	m.Keys.Reset()
+	for _, key := range keys {
+		m.Keys.Data = binary.BigEndian.AppendUint64(m.Keys.Data, key)
+		m.Keys.End()
+	}
+	return nil
+}

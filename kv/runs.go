@@ -1,0 +1,173 @@
+package kv
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/spile-agent/spile/parquetw"
+	"github.com/spile-agent/spile/record"
+)
+
+const (
+	// A run's pieces are this many times smaller than blocks, since a merge
+	// holds one of each run beyond the rows that it is working on.
+	piecesPerBlock = 8
+	// A merge works on a slab of at most this many blocks' rows, or this many stored bytes.
+	slabBlocks = 10
+	slabBytes  = 12 << 20
+)
+
+// run is rows in key order, as a generation of blocks that have only a base.
+type run struct {
+	file *file
+	id   uint64
+}
+
+// sorter sorts more rows than fit in memory, through runs in a scratch file.
+type sorter struct {
+	store   *Store
+	scratch *file
+	schema  *record.Schema
+	schemas schemas
+}
+
+func (so *sorter) newRun() (r run, err error) {
+	r.file = so.scratch
+	err = r.file.update(func(tx *bolt.Tx) error {
+		r.id, err = newGeneration(tx)
+		return err
+	})
+	return r, err
+}
+
+// extend adds rows that follow all of the run's.
+func (so *sorter) extend(r run, m *merge, rows []int32) error {
+	size := max(m.blockRows(so.store.options.BlockRows, so.schema)/piecesPerBlock, 1)
+	pieces, err := m.encode(so.schema, cut(rows, size), parquetw.Snappy, record.Sequence{})
+	if err != nil {
+		return err
+	}
+	return r.file.update(func(tx *bolt.Tx) error { return addBlocks(tx, r.id, pieces) })
+}
+
+// merge calls emit with the last row of each key, in key order, a slab at a
+// time. The runs are in arrival order and stay as they are.
+func (so *sorter) merge(runs []run, emit func(m *merge, rows []int32) error) error {
+	fanIn := so.store.options.FanIn
+	for at := 0; len(runs) > fanIn; at++ {
+		// Join no more neighbours than it takes to reach the fan-in.
+		n := min(fanIn, len(runs)-fanIn+1)
+		if at+n > len(runs) {
+			at = 0
+		}
+		joined, err := so.newRun()
+		if err != nil {
+			return err
+		}
+		err = so.mergeOnce(runs[at:at+n], func(m *merge, rows []int32) error { return so.extend(joined, m, rows) })
+		if err != nil {
+			return err
+		}
+		runs = slices.Concat(runs[:at], []run{joined}, runs[at+n:])
+	}
+	return so.mergeOnce(runs, emit)
+}
+
+// runReader copies a run's pieces out of its file, so that no transaction
+// stays open while the merge writes.
+type runReader struct {
+	run
+	next []byte // the name of the next block; nil at the end
+}
+
+// read returns the next piece. With no next block named, it only finds the first.
+func (r *runReader) read() (p *piece, err error) {
+	err = r.file.view(func(tx *bolt.Tx) error {
+		g, err := openGeneration(tx, r.id)
+		if err != nil {
+			return err
+		}
+		if r.next != nil {
+			data := getAlone(g.Bucket.Bucket(r.next), number(0))
+			willRead(data)
+			if p, err = parsePiece(bytes.Clone(data)); err != nil {
+				return err
+			}
+		}
+		next, _ := g.Cursor().Seek(append(r.next, 0))
+		r.next = bytes.Clone(next)
+		return nil
+	})
+	return p, err
+}
+
+// heldPiece is a piece whose rows from done on have not been emitted.
+type heldPiece struct {
+	*piece
+	run, done int
+}
+
+// mergeOnce takes pieces in the order of their first keys until it has a slab.
+// All keys below the first key of the next piece are then in hand, and go out.
+func (so *sorter) mergeOnce(runs []run, emit func(m *merge, rows []int32) error) error {
+	readers := make([]runReader, len(runs))
+	for i, r := range runs {
+		readers[i].run = r
+		if _, err := readers[i].read(); err != nil {
+			return err
+		}
+	}
+	var held []heldPiece
+	var rows []int32
+	m := so.store.newMerge()
+	for next := earliest(readers); next >= 0; {
+		for count, size := 0, 0; next >= 0 && count < slabBlocks*so.store.options.BlockRows && size < slabBytes; next = earliest(readers) {
+			p, err := readers[next].read()
+			if err != nil {
+				return err
+			}
+			held = append(held, heldPiece{piece: p, run: next})
+			count, size = count+p.rows, size+len(p.data)
+		}
+		slices.SortStableFunc(held, func(a, b heldPiece) int { return cmp.Compare(a.run, b.run) })
+		m.reset()
+		rows = rows[:0]
+		for i := range held {
+			h, end := &held[i], held[i].rows
+			if next >= 0 {
+				end, _ = h.search(readers[next].next[1:])
+			}
+			if end == h.done {
+				continue
+			}
+			rows = appendRange(rows, m.Len()+h.done, m.Len()+end)
+			h.done = end
+			if err := runs[h.run].file.guard(func() error { return m.addPieces(so.schemas, h.piece) }); err != nil {
+				return err
+			}
+		}
+		held = slices.DeleteFunc(held, func(h heldPiece) bool { return h.done == h.rows })
+		winners, err := m.loadWinners(rows, so.schema)
+		if err != nil {
+			return err
+		}
+		if err := emit(m, winners); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// earliest returns the reader whose next piece starts lowest, or -1 when all have ended.
+func earliest(readers []runReader) int {
+	best := -1
+	for i := range readers {
+		if next := readers[i].next; next != nil && (best < 0 || bytes.Compare(next, readers[best].next) < 0) {
+			best = i
+		}
+	}
+	return best
+}

@@ -1,0 +1,137 @@
+package kv
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/klauspost/compress/s2"
+	bolt "go.etcd.io/bbolt"
+)
+
+const spillChunk = 1 << 20
+
+// Receipt names a spilled package for the transaction that takes it out.
+type Receipt struct {
+	ID uint64
+	// Position is where the source stands after the package.
+	Position string
+}
+
+// Spilled describes a package in the spill.
+type Spilled struct {
+	ID     uint64
+	Header []byte
+	// Aside is set on a package that is kept but will not be applied.
+	Aside bool
+}
+
+// Spill stores a package and its header durably, and returns its id.
+func (s *Store) Spill(header, data []byte) (id uint64, err error) {
+	values := [][]byte{seal(header)}
+	for chunk := range slices.Chunk(data, spillChunk) {
+		s.packed = s2.Encode(s.packed[:cap(s.packed)], chunk)
+		values = append(values, seal(s.packed))
+	}
+	err = s.file.update(func(tx *bolt.Tx) error {
+		spill := tx.Bucket(spillBucket)
+		if id, err = spill.NextSequence(); err != nil {
+			return err
+		}
+		b, err := spill.CreateBucket(number(id))
+		for i := 0; err == nil && i < len(values); i++ {
+			err = b.Put(number(uint64(i)), values[i])
+		}
+		return err
+	})
+	return id, err
+}
+
+// Spilled lists the packages that were set aside, and then those that wait,
+// oldest first.
+func (s *Store) Spilled() (list []Spilled, err error) {
+	err = s.file.view(func(tx *bolt.Tx) error {
+		for _, name := range [][]byte{asideBucket, spillBucket} {
+			parent := tx.Bucket(name)
+			err := parent.ForEachBucket(func(id []byte) error {
+				header, err := unseal(parent.Bucket(id).Get(number(0)))
+				list = append(list, Spilled{binary.BigEndian.Uint64(id), bytes.Clone(header), bytes.Equal(name, asideBucket)})
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return list, err
+}
+
+// Package returns a spilled package as it was received.
+func (s *Store) Package(p Spilled) (data []byte, err error) {
+	parent := spillBucket
+	if p.Aside {
+		parent = asideBucket
+	}
+	err = s.file.view(func(tx *bolt.Tx) error {
+		b := tx.Bucket(parent).Bucket(number(p.ID))
+		if b == nil {
+			return fmt.Errorf("package %d is not in the spill", p.ID)
+		}
+		var chunk []byte
+		c := b.Cursor()
+		for key, sealed := c.Seek(number(1)); key != nil; key, sealed = c.Next() {
+			willRead(sealed)
+			packed, err := unseal(sealed)
+			if err != nil {
+				return err
+			}
+			if chunk, err = s2.Decode(chunk, packed); err != nil {
+				return err
+			}
+			data = append(data, chunk...)
+		}
+		return nil
+	})
+	return data, err
+}
+
+// Discard takes a package that holds nothing to apply out of the spill.
+func (s *Store) Discard(r Receipt) error {
+	return s.update(func(t *txn) error { return t.settle(r) })
+}
+
+// settle takes a package out of the spill and moves the position past it.
+func (t *txn) settle(r Receipt) error {
+	t.state.Position = r.Position
+	return t.Bucket(spillBucket).DeleteBucket(number(r.ID))
+}
+
+// Restart sets the waiting packages aside, drops a staged full read and the
+// position, and owes a new full read for the given reason. The rows stay.
+func (s *Store) Restart(reason string) error {
+	err := s.update(func(t *txn) error {
+		t.state.Load, t.state.Position, t.state.Owed = nil, "", reason
+		spill := t.Bucket(spillBucket)
+		for _, id := range keysOf(spill) {
+			if err := spill.MoveBucket(id, t.Bucket(asideBucket)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.sweep()
+}
+
+// keysOf copies a bucket's keys, so that the bucket can change while they are used.
+func keysOf(b *bolt.Bucket) (keys [][]byte) {
+	c := b.Cursor()
+	for key, _ := c.First(); key != nil; key, _ = c.Next() {
+		keys = append(keys, bytes.Clone(key))
+	}
+	return keys
+}

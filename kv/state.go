@@ -1,0 +1,187 @@
+package kv
+
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/spile-agent/spile/record"
+)
+
+var (
+	metaBucket    = []byte("meta")
+	schemasBucket = []byte("schemas")
+	spillBucket   = []byte("spill")
+	asideBucket   = []byte("aside")
+	rowsBucket    = []byte("rows")
+	journalBucket = []byte("journal")
+
+	formatKey = []byte("format")
+	stateKey  = []byte("state")
+	notesKey  = []byte("notes")
+)
+
+// State is what the store knows of an entity, beside its rows.
+type State struct {
+	Sequence record.Sequence `json:"sequence"`
+	// Generation holds the rows that are served. It is 0 until a full read has ended.
+	Generation uint64 `json:"generation"`
+	Schema     uint32 `json:"schema"`
+	Rows       int64  `json:"rows"`
+	Rejected   int64  `json:"rejected"`
+	// Read names the full read that made the generation.
+	Read string `json:"read"`
+	// Load is the full read that is being staged, if any.
+	Load *LoadState `json:"load,omitempty"`
+	// JournalFrom marks where the journal starts: it holds every later change,
+	// and all up to it is served from the blocks.
+	JournalFrom record.Sequence `json:"journal_from"`
+	Control
+}
+
+// Control is the part of the state that the store's user sets.
+type Control struct {
+	// Position is the source's position after the last package that was applied.
+	Position string `json:"position"`
+	// Origin binds the rows to where they came from.
+	Origin map[string]string `json:"origin,omitempty"`
+	// ReadOpen is set while the source could lose changes if the process died.
+	ReadOpen bool `json:"read_open,omitempty"`
+	// Owed says why the rows need a full read. The end of one clears it.
+	Owed string `json:"owed,omitempty"`
+	// Cursors holds what each target has been given.
+	Cursors     map[string]record.Sequence `json:"cursors,omitempty"`
+	LastSuccess time.Time                  `json:"last_success,omitzero"`
+	Error       string                     `json:"error,omitempty"`
+	Held        bool                       `json:"held,omitempty"`
+}
+
+// Loaded tells whether a full read has ever ended.
+func (s *State) Loaded() bool { return s.Generation != 0 }
+
+// txn is a transaction on the state file. What it changes in state is stored
+// when it commits.
+type txn struct {
+	*bolt.Tx
+	state   State
+	schemas map[uint32]*record.Schema
+}
+
+func (s *Store) view(do func(*txn) error) error {
+	return s.file.view(func(tx *bolt.Tx) error {
+		t, _, err := begin(tx)
+		if err != nil {
+			return err
+		}
+		return do(t)
+	})
+}
+
+func (s *Store) update(do func(*txn) error) error {
+	return s.file.update(func(tx *bolt.Tx) error {
+		t, before, err := begin(tx)
+		if err != nil {
+			return err
+		}
+		if err := do(t); err != nil {
+			return err
+		}
+		after, err := json.Marshal(t.state)
+		if err != nil || bytes.Equal(before, after) {
+			return err
+		}
+		return tx.Bucket(metaBucket).Put(stateKey, seal(after))
+	})
+}
+
+func begin(tx *bolt.Tx) (*txn, []byte, error) {
+	t := &txn{Tx: tx, schemas: map[uint32]*record.Schema{0: {}}}
+	data, err := unseal(tx.Bucket(metaBucket).Get(stateKey))
+	if err != nil {
+		return nil, nil, err
+	}
+	return t, data, json.Unmarshal(data, &t.state)
+}
+
+// schema returns a stored schema. Version 0 has no columns.
+func (t *txn) schema(version uint32) (*record.Schema, error) {
+	if s := t.schemas[version]; s != nil {
+		return s, nil
+	}
+	data, err := unseal(t.Bucket(schemasBucket).Get(number(uint64(version))))
+	if err != nil {
+		return nil, err
+	}
+	s := new(record.Schema)
+	t.schemas[version] = s
+	return s, json.Unmarshal(data, s)
+}
+
+// adopt gives a batch's columns their ids, and returns the stored schema for
+// its rows together with those of the given version, if there are any. owed is
+// set when the earlier rows lack a column.
+func (t *txn) adopt(b *record.Batch, version uint32, anyRows bool, owed *string) (*record.Schema, error) {
+	current, err := t.schema(version)
+	if err != nil {
+		return nil, err
+	}
+	next := current.Renew(b.Schema)
+	if anyRows {
+		if next, err = current.Evolve(b.Schema); err != nil {
+			return nil, err
+		}
+		if next.LastID != current.LastID {
+			*owed = "the source has a new column, which earlier rows lack"
+		}
+	}
+	b.Schema = current.Renew(b.Schema)
+	if next.Same(current) {
+		return current, nil
+	}
+	schemas := t.Bucket(schemasBucket)
+	n, err := schemas.NextSequence()
+	if err != nil {
+		return nil, err
+	}
+	next.Version = uint32(n)
+	data, err := json.Marshal(next)
+	if err != nil {
+		return nil, err
+	}
+	return next, schemas.Put(number(n), seal(data))
+}
+
+// State returns the entity's state.
+func (s *Store) State() (state State, err error) {
+	err = s.view(func(t *txn) error {
+		state = t.state
+		return nil
+	})
+	return state, err
+}
+
+// Control changes the state durably.
+func (s *Store) Control(change func(*Control)) error {
+	return s.update(func(t *txn) error {
+		change(&t.state.Control)
+		return nil
+	})
+}
+
+// Notes returns what SaveNotes stored, or nil.
+func (s *Store) Notes() (notes []byte, err error) {
+	err = s.view(func(t *txn) error {
+		if sealed := t.Bucket(metaBucket).Get(notesKey); sealed != nil {
+			notes, err = unseal(bytes.Clone(sealed))
+		}
+		return err
+	})
+	return notes, err
+}
+
+// SaveNotes stores bytes for the source, durably.
+func (s *Store) SaveNotes(notes []byte) error {
+	return s.update(func(t *txn) error { return t.Bucket(metaBucket).Put(notesKey, seal(notes)) })
+}

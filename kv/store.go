@@ -1,0 +1,103 @@
+package kv
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/spile-agent/spile/internal/disk"
+	"github.com/spile-agent/spile/parquetw"
+	"github.com/spile-agent/spile/record"
+)
+
+// format1 is the layout that doc.go draws.
+const format1 = 1
+
+// Options says how a store is opened. The sizes are for tests; 0 is the default.
+type Options struct {
+	// ReadOnly stores share their file with other readers. Where there is no
+	// state yet, Open then fails with [fs.ErrNotExist].
+	ReadOnly bool
+	// Journal keeps the changes for targets that need them.
+	Journal bool
+
+	BlockRows int // rows in a block
+	RunBytes  int // decoded rows that a full read holds before it writes them
+	FanIn     int // runs that are merged at once
+}
+
+// Store is the state of one entity. One goroutine may spill while another
+// changes the rows; the other methods are safe for concurrent use.
+type Store struct {
+	file    *file
+	options Options
+	encoder *parquetw.Encoder
+	packed  []byte // Spill's buffer
+}
+
+// Open opens a state file, and makes it and its folder where need be.
+func Open(path string, options Options) (*Store, error) {
+	options.BlockRows = cmp.Or(options.BlockRows, 16<<10)
+	options.RunBytes = cmp.Or(options.RunBytes, 8<<20)
+	options.FanIn = cmp.Or(options.FanIn, 64)
+	if !options.ReadOnly {
+		if err := disk.MakeFolder(filepath.Dir(path), 0o700); err != nil {
+			return nil, err
+		}
+	} else if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+		return nil, fs.ErrNotExist
+	}
+	f, err := openFile(path, bolt.Options{ReadOnly: options.ReadOnly})
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{file: f, options: options, encoder: parquetw.NewEncoder()}
+	err = f.view(s.checkFormat)
+	if errors.Is(err, fs.ErrNotExist) && !options.ReadOnly {
+		err = errors.Join(f.update(initialize), disk.SyncFolder(filepath.Dir(path)))
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Close lets go of the file.
+func (s *Store) Close() error { return s.file.db.Close() }
+
+func (s *Store) checkFormat(tx *bolt.Tx) error {
+	if first, _ := tx.Cursor().First(); first == nil {
+		return fs.ErrNotExist
+	}
+	meta := tx.Bucket(metaBucket)
+	if meta == nil {
+		return fmt.Errorf("%s is not a spile state file", s.file.path)
+	}
+	version, err := strconv.Atoi(string(meta.Get(formatKey)))
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w (it has no format version)", ErrDamaged)
+	case version != format1:
+		return fmt.Errorf("%s has state format %d, and this spile reads format %d; upgrade spile", s.file.path, version, format1)
+	}
+	return nil
+}
+
+func initialize(tx *bolt.Tx) error {
+	for _, name := range [][]byte{metaBucket, schemasBucket, spillBucket, asideBucket, rowsBucket, journalBucket} {
+		if _, err := tx.CreateBucket(name); err != nil {
+			return err
+		}
+	}
+	state, err := json.Marshal(State{Sequence: record.Sequence{Epoch: uint64(time.Now().UnixMilli())}})
+	meta := tx.Bucket(metaBucket)
+	return errors.Join(err, meta.Put(formatKey, []byte(strconv.Itoa(format1))), meta.Put(stateKey, seal(state)))
+}
