@@ -1,0 +1,149 @@
+// Package agent keeps entities in step with their sources: it reads the
+// configuration, runs rounds, and answers each command. It knows the contracts
+// of sources and targets, and package kinds supplies their implementations.
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spile-agent/spile/kv"
+	"github.com/spile-agent/spile/source"
+)
+
+// The kinds of failure that a caller treats apart.
+var (
+	// ErrUsage marks a mistake in a request or in the configuration.
+	ErrUsage = errors.New("wrong usage")
+	// ErrHeld marks an entity that waits for a decision. Nothing has been lost.
+	ErrHeld = source.ErrHeld
+	// ErrLocked means that another process holds an entity's state.
+	ErrLocked = kv.ErrLocked
+)
+
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+func (usageError) Unwrap() error   { return ErrUsage }
+
+func usagef(format string, args ...any) error { return usageError(fmt.Sprintf(format, args...)) }
+
+// Agent answers requests on the entities of one configuration. It holds a
+// state file only while it works on it.
+type Agent struct {
+	Config *Config
+	// Log takes warnings. With nil they go to [slog.Default].
+	Log *slog.Logger
+	// Progress, if set, is told often what a round is doing, from several goroutines.
+	Progress func(Progress)
+	// AfterSpill, if set, runs when a package has been spilled and nothing has
+	// read it yet. Tests kill the process there.
+	AfterSpill func(source.Header)
+}
+
+// Progress is what a round is doing.
+type Progress struct {
+	Entity string
+	Doing  string
+	// Rows counts the rows received in this round.
+	Rows int64
+}
+
+// Selection names entities. With no names it is all, or all of the connection.
+type Selection struct {
+	// Names may be globs, and match in any case.
+	Names      []string
+	Connection string
+}
+
+func (a *Agent) entityNames() (names []string) {
+	for _, e := range a.Config.Entities {
+		names = append(names, e.Name)
+	}
+	return names
+}
+
+func (a *Agent) selected(s Selection) (entities []*Entity, err error) {
+	matches := func(pattern, name string) bool {
+		ok, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name))
+		return ok
+	}
+	for _, pattern := range s.Names {
+		if !slices.ContainsFunc(a.entityNames(), func(name string) bool { return matches(pattern, name) }) {
+			return nil, a.noEntity(pattern)
+		}
+	}
+	for i := range a.Config.Entities {
+		e := &a.Config.Entities[i]
+		named := len(s.Names) == 0 || slices.ContainsFunc(s.Names, func(pattern string) bool { return matches(pattern, e.Name) })
+		if named && (s.Connection == "" || strings.EqualFold(s.Connection, e.Connection)) {
+			entities = append(entities, e)
+		}
+	}
+	if entities == nil && s.Connection != "" {
+		return nil, usagef("no such entity uses the connection %q", s.Connection)
+	}
+	return entities, nil
+}
+
+func (a *Agent) noEntity(name string) error {
+	return usagef("there is no entity %q; %s", name, suggest(name, a.entityNames()))
+}
+
+func (a *Agent) entity(name string) (*Entity, error) {
+	i := slices.IndexFunc(a.Config.Entities, func(e Entity) bool { return strings.EqualFold(e.Name, name) })
+	if i < 0 {
+		return nil, a.noEntity(name)
+	}
+	return &a.Config.Entities[i], nil
+}
+
+func (a *Agent) open(e *Entity, options kv.Options) (*kv.Store, error) {
+	return kv.Open(filepath.Join(a.Config.State, strings.ToLower(e.Name)+".db"), options)
+}
+
+// reading calls do with an entity's store, unless it has none yet.
+func (a *Agent) reading(e *Entity, do func(*kv.Store) error) error {
+	store, err := a.open(e, kv.Options{ReadOnly: true})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil {
+		err = errors.Join(do(store), store.Close())
+	}
+	return e.blame(err)
+}
+
+// viewing calls do with the rows of the named entity.
+func (a *Agent) viewing(name string, do func(*Entity, *kv.View) error) error {
+	e, err := a.entity(name)
+	if err != nil {
+		return err
+	}
+	loaded := false
+	err = a.reading(e, func(store *kv.Store) error {
+		err := store.View(func(v *kv.View) error { return do(e, v) })
+		if loaded = !errors.Is(err, kv.ErrNotLoaded); !loaded {
+			return nil
+		}
+		return err
+	})
+	if err == nil && !loaded {
+		return e.blame(fmt.Errorf("%w, so there are no rows yet; run `spile sync`", kv.ErrNotLoaded))
+	}
+	return err
+}
+
+// blame puts the entity's name before an error, if there is one.
+func (e *Entity) blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", e.Name, err)
+}

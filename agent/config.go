@@ -1,0 +1,221 @@
+package agent
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"go.yaml.in/yaml/v4"
+
+	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/source"
+	"github.com/spile-agent/spile/target"
+)
+
+// Kinds makes connections and targets from their sections, by their `kind`. A
+// maker must allow that key, and must not touch the network.
+type Kinds struct {
+	Connections map[string]func(Section) (source.Connection, error)
+	Targets     map[string]func(Section) (target.Target, error)
+}
+
+// Config is what an agent works on.
+type Config struct {
+	// State is the folder of the state files.
+	State string
+	// Memory is the budget in bytes.
+	Memory   int64
+	Entities []Entity
+}
+
+// Entity is one object that is kept in step.
+type Entity struct {
+	Name       string
+	Connection string
+	Settings   source.Settings
+	Source     source.Source
+	Targets    map[string]target.Target
+	// MaxDelete is the percentage of rows that a full read may remove unasked.
+	MaxDelete int
+}
+
+const (
+	defaultMemory = 256 << 20
+	minMemory     = 64 << 20
+	// A reply costs many times its size on its way through a driver and the store.
+	packagesPerBudget = 32
+	maxPackageRows    = 1_000_000
+)
+
+// LoadConfig reads a configuration file. Any mistake is an [ErrUsage].
+func LoadConfig(path string, kinds Kinds) (*Config, error) {
+	root, err := readYAML(path)
+	if err != nil {
+		return nil, err
+	}
+	l := loader{
+		Config:      Config{State: filepath.Join(filepath.Dir(path), "state"), Memory: defaultMemory},
+		connections: map[string]source.Connection{}, targets: map[string]target.Target{},
+	}
+	var entities Section
+	err = root.Read(Keys{
+		"state":       Path(&l.State),
+		"memory":      Parsed(&l.Memory, parseMemory),
+		"connections": byKind("connection", kinds.Connections, l.connections),
+		"targets":     byKind("target", kinds.Targets, l.targets),
+		"defaults":    func(s Section) error { l.defaults = &s; return nil },
+		"entities":    func(s Section) error { entities = s; return nil },
+	}, "connections", "entities")
+	if err != nil {
+		return nil, err
+	}
+	entries, err := entities.entries()
+	for i := 0; err == nil && i < len(entries); i++ {
+		err = l.addEntity(entries[i])
+	}
+	return &l.Config, err
+}
+
+func readYAML(path string) (Section, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Section{}, usagef("there is no %s; `spile init` writes one, and --config names another", path)
+	} else if err != nil {
+		return Section{}, usagef("%v", err)
+	}
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return Section{}, usagef("%s is empty; `spile init` writes an example", path)
+	} else if err != nil {
+		return Section{}, usagef("%s: %v", path, err)
+	}
+	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].ShortTag() != "!!null") {
+		return Section{}, usagef("%s: it must hold one YAML document, and something follows the first", path)
+	}
+	return Section{document.Content[0], path, "the configuration"}, nil
+}
+
+func parseMemory(text string) (int64, error) {
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n < minMemory || n > 1<<40 {
+		return 0, fmt.Errorf("%q is not a size of at least %s, such as 256MiB", text, humanize.IBytes(minMemory))
+	}
+	return int64(n), nil
+}
+
+// byKind makes each entry of a mapping with the maker that its kind names.
+func byKind[T any](noun string, makers map[string]func(Section) (T, error), into map[string]T) Setting {
+	return func(s Section) error {
+		entries, err := s.entries()
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			e.value.what = fmt.Sprintf("%s %q", noun, e.name)
+			keys, err := e.value.entries()
+			if err != nil {
+				return err
+			}
+			kind := find(keys, "kind")
+			if kind == nil {
+				return e.key.Errorf("%s needs the key \"kind\"; known are %s", e.value.what, strings.Join(slices.Sorted(maps.Keys(makers)), ", "))
+			}
+			var maker func(Section) (T, error)
+			if err := Choice(&maker, makers)(kind.value); err != nil {
+				return err
+			}
+			if into[strings.ToLower(e.name)], err = maker(e.value); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+type loader struct {
+	Config
+	connections map[string]source.Connection
+	targets     map[string]target.Target
+	defaults    *Section
+}
+
+// entityName is safe as a file name on every system.
+var entityName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,63}$`)
+
+func (l *loader) addEntity(in entry) error {
+	if !entityName.MatchString(in.name) {
+		return in.key.Errorf("entity name %q must be at most 64 letters, digits, _, - and ., and cannot start with the last two", in.name)
+	}
+	e := Entity{Name: in.name, Targets: l.targets, MaxDelete: 25, Settings: source.Settings{
+		PrepareTimeout: 30 * time.Minute, QuietPeriod: time.Minute, RoundLimit: 30 * time.Minute,
+		PackageBytes: int(min(l.Memory, defaultMemory) / packagesPerBudget),
+	}}
+	keys := l.entityKeys(&e)
+	if l.defaults != nil {
+		if err := l.defaults.Read(keys); err != nil {
+			return err
+		}
+	}
+	in.value.what = fmt.Sprintf("entity %q", in.name)
+	if err := in.value.Read(keys, "object"); err != nil {
+		return err
+	}
+	if e.Connection == "" {
+		return in.key.Errorf("%s needs the key \"connection\"", in.value.what)
+	}
+	if subscriber := e.Settings.Subscriber; subscriber != "" && slices.ContainsFunc(l.Entities, func(o Entity) bool {
+		return o.Connection == e.Connection && strings.EqualFold(o.Settings.Subscriber, subscriber)
+	}) {
+		return in.key.Errorf("%s has the subscriber %q of another entity, and SAP needs each to have its own", in.value.what, subscriber)
+	}
+	var err error
+	e.Source, err = l.connections[e.Connection].Source(e.Settings)
+	l.Entities = append(l.Entities, e)
+	return in.value.Fail(err)
+}
+
+func (l *loader) entityKeys(e *Entity) Keys {
+	s := &e.Settings
+	connections := map[string]string{}
+	for name := range l.connections {
+		connections[name] = name
+	}
+	return Keys{
+		"connection":      Choice(&e.Connection, connections),
+		"object":          Text(&s.Object),
+		"capture":         Choice(new(bool), map[string]bool{"pipeline": true}),
+		"subscriber":      Text(&s.Subscriber),
+		"load":            Choice(&s.InitialOnly, map[string]bool{"initial": true, "initial_and_delta": false}),
+		"key":             List(&s.Key),
+		"time_as":         Choice(&s.TimeOfDay, map[string]record.Kind{"text": record.TimeText, "time": record.TimeMillis, "micros": record.TimeMicros}),
+		"prepare_timeout": duration(&s.PrepareTimeout),
+		"quiet_period":    duration(&s.QuietPeriod),
+		"round_limit":     duration(&s.RoundLimit),
+		"package_rows":    whole(&s.PackageRows, 1, maxPackageRows, ""),
+		"max_delete":      whole(&e.MaxDelete, 0, 100, "%"),
+		"targets": func(section Section) error {
+			var names []string
+			err := List(&names)(section)
+			e.Targets = map[string]target.Target{}
+			for _, name := range names {
+				t, known := l.targets[strings.ToLower(name)]
+				if err == nil && !known {
+					err = section.Errorf("there is no target %q; %s", name, suggest(name, slices.Sorted(maps.Keys(l.targets))))
+				}
+				e.Targets[strings.ToLower(name)] = t
+			}
+			return err
+		},
+	}
+}

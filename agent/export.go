@@ -1,0 +1,90 @@
+package agent
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/spile-agent/spile/kv"
+	"github.com/spile-agent/spile/parquetw"
+	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/target"
+)
+
+// ExportRequest asks for a snapshot from the store.
+type ExportRequest struct {
+	Entity string
+	// Path is a file, or a folder with PartitionBy. Stream is used where it is empty.
+	Path   string
+	Stream io.Writer
+	// Compression is zstd, unless set.
+	Compression string
+	// Columns chooses and orders the columns; the default is all.
+	Columns      []string
+	PartitionBy  []string
+	RowGroupRows int
+}
+
+// ExportResult is what an export wrote.
+type ExportResult struct {
+	Entity   string `json:"entity"`
+	Path     string `json:"path"`
+	Rows     int64  `json:"rows"`
+	Position string `json:"position"`
+}
+
+// Export writes an entity as Parquet, without touching its source.
+func (a *Agent) Export(ctx context.Context, req ExportRequest) (result ExportResult, err error) {
+	codec, err := parquetw.ParseCodec(req.Compression)
+	switch {
+	case err != nil:
+		return result, usagef("%v", err)
+	case req.RowGroupRows < 0 || req.RowGroupRows > parquetw.MaxGroupRows:
+		return result, usagef("a row group may have from 1 to %d rows", parquetw.MaxGroupRows)
+	case req.Path == "" && req.PartitionBy != nil:
+		return result, usagef("partitions go into a folder, and cannot be streamed")
+	}
+	err = a.viewing(req.Entity, func(e *Entity, v *kv.View) error {
+		result = ExportResult{e.Name, req.Path, v.Rows(), v.Sequence().String()}
+		columns := v.Schema().Visible()
+		by, err := choose(columns, req.PartitionBy)
+		if err == nil && req.Columns != nil {
+			columns, err = choose(columns, req.Columns)
+		}
+		if err != nil {
+			return err
+		}
+		columns = slices.DeleteFunc(columns, func(c record.Column) bool { return slices.Contains(by, c) })
+		out := target.Output{Entity: e.Name, Table: v, Layout: parquetw.Layout{Columns: columns, Codec: codec, GroupRows: req.RowGroupRows}}
+		switch {
+		case by != nil && len(columns) == 0:
+			return usagef("partitioning by every column leaves none for the files")
+		case by != nil:
+			return out.WriteFolder(ctx, req.Path, by)
+		case req.Path == "":
+			return out.Stream(ctx, req.Stream)
+		}
+		return out.WriteFile(ctx, req.Path)
+	})
+	return result, err
+}
+
+// choose returns the named columns, in the order of the names.
+func choose(columns []record.Column, names []string) (chosen []record.Column, err error) {
+	all := &record.Schema{Columns: columns}
+	for _, name := range names {
+		i := all.Find(name)
+		if i < 0 {
+			known := make([]string, len(columns))
+			for i, c := range columns {
+				known[i] = c.Name
+			}
+			return nil, usagef("there is no column %q; %s", name, suggest(name, known))
+		}
+		if slices.Contains(chosen, columns[i]) {
+			return nil, usagef("column %q is named twice", name)
+		}
+		chosen = append(chosen, columns[i])
+	}
+	return chosen, nil
+}

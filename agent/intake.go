@@ -1,0 +1,272 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/spile-agent/spile/kv"
+	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/source"
+)
+
+const (
+	// smallPackage is the size under which it saves nothing to read on while a
+	// package is applied.
+	smallPackage = 64 << 10
+	// massDeleteRows is how many rows a full read may always remove.
+	massDeleteRows = 100
+)
+
+// intake takes spilled packages, in order, through two goroutines: one decodes
+// while the other applies. After a failure the rest stay in the spill.
+type intake struct {
+	*round
+	toDecode    chan job
+	stopReading func(error)
+	received    atomic.Int64
+
+	// These belong to the applier, and to others only after wait.
+	load     *kv.Load
+	lastRead string
+	failure  error
+}
+
+// job is a package on its way, or a request to close done once all before it is applied.
+type job struct {
+	id     uint64
+	pkg    source.Package
+	rows   source.Decoded
+	err    error
+	done   chan struct{}
+	action func() error // what to do before done is closed
+}
+
+func (r *round) startIntake(stopReading func(error)) (*intake, error) {
+	state, err := r.store.State()
+	if err != nil {
+		return nil, err
+	}
+	known, err := r.store.Schema()
+	if err != nil {
+		return nil, err
+	}
+	in := &intake{round: r, toDecode: make(chan job), stopReading: stopReading, lastRead: state.Read}
+	toApply := make(chan job)
+	go func() {
+		defer close(toApply)
+		for j := range in.toDecode {
+			if j.done == nil {
+				j.rows, j.err = r.entity.Source.Decode(j.pkg, known)
+				if j.pkg.Data = nil; j.err == nil && j.rows.Rows != nil && j.rows.Rows.Len() > 0 {
+					known = j.rows.Rows.Schema
+				}
+			}
+			toApply <- j
+		}
+	}()
+	go func() {
+		for j := range toApply {
+			in.handle(j)
+		}
+	}()
+	return in, nil
+}
+
+func (in *intake) add(id uint64, p source.Package) {
+	small := len(p.Data) < smallPackage
+	in.toDecode <- job{id: id, pkg: p}
+	if small {
+		_ = in.wait() // a failure has stopped the reading
+	}
+}
+
+// after runs an action once all packages so far are applied, unless one failed.
+func (in *intake) after(action func() error) error {
+	done := make(chan struct{})
+	in.toDecode <- job{done: done, action: action}
+	<-done
+	return in.failure
+}
+
+func (in *intake) wait() error { return in.after(func() error { return nil }) }
+
+// close stages what an unfinished full read has in memory, and returns the first failure.
+func (in *intake) close() error {
+	err := in.after(in.leaveLoad)
+	close(in.toDecode)
+	if in.load != nil {
+		err = cmp.Or(err, in.load.Close())
+	}
+	return err
+}
+
+// recover finishes what the last round left: a full read that only waits to be
+// switched in, and the packages in the spill.
+func (in *intake) recover() error {
+	state, err := in.store.State()
+	if err != nil {
+		return err
+	}
+	if state.Load != nil && state.Load.Ended {
+		err := in.after(func() (err error) {
+			if in.load, err = in.store.Load(state.Load.Read); err != nil {
+				return err
+			}
+			return in.finishLoad()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	err = eachSpilled(in.store, func(s kv.Spilled, p source.Package) (err error) {
+		if !s.Aside {
+			if p.Data, err = in.store.Package(s); err == nil {
+				in.add(s.ID, p)
+			}
+		}
+		return err
+	})
+	// Leaving the load moves the position past its packages.
+	return cmp.Or(in.after(in.leaveLoad), err)
+}
+
+func (in *intake) handle(j job) {
+	if j.done != nil {
+		defer close(j.done)
+	}
+	if in.failure != nil {
+		return
+	}
+	var err error
+	if j.done != nil {
+		err = j.action()
+	} else {
+		err = in.apply(j)
+	}
+	var duplicate *kv.DuplicateKeyError
+	if errors.As(err, &duplicate) {
+		err = fmt.Errorf("%w; name a unique one in `key:`, and run `spile reload %s`", err, in.entity.Name)
+	}
+	if in.failure = err; err != nil {
+		in.stopReading(err)
+	}
+}
+
+// stuck explains a package that cannot be applied.
+func (in *intake) stuck(j job, cause error) error {
+	name := fmt.Sprint(j.id)
+	if j.pkg.Name != "" {
+		name += " (" + j.pkg.Name + ")"
+	}
+	return fmt.Errorf("package %s cannot be applied: %w; it is safe in the spill, and `spile reload %s` sets it aside and reads everything again",
+		name, cause, in.entity.Name)
+}
+
+func (in *intake) apply(j job) (err error) {
+	if j.err != nil {
+		return errors.Join(in.stuck(j, j.err), in.leaveLoad())
+	}
+	if j.rows.Rows != nil {
+		in.received.Add(int64(j.rows.Rows.Len()))
+	}
+	receipt := kv.Receipt{ID: j.id, Position: j.pkg.Position}
+	if j.pkg.Phase == source.Changes || j.pkg.Read == in.lastRead {
+		err = in.change(receipt, j)
+	} else {
+		err = in.stage(receipt, j)
+	}
+	if errors.Is(err, record.ErrIncompatible) {
+		return fmt.Errorf("%w: %w", ErrHeld, in.stuck(j, err))
+	}
+	return err
+}
+
+func (in *intake) change(receipt kv.Receipt, j job) error {
+	if err := in.leaveLoad(); err != nil {
+		return err
+	}
+	if j.rows.Rows == nil || j.rows.Rows.Len() == 0 {
+		return in.store.Discard(receipt)
+	}
+	in.progress("applying changes")
+	counts, err := in.store.Apply(receipt, j.rows.Rows)
+	if j.pkg.ReadFollows && (errors.Is(err, kv.ErrNotLoaded) || errors.Is(err, record.ErrIncompatible)) {
+		return in.store.Discard(receipt)
+	}
+	in.result.Inserted += counts.Inserted
+	in.result.Updated += counts.Updated
+	in.result.Deleted += counts.Deleted
+	return err
+}
+
+func (in *intake) stage(receipt kv.Receipt, j job) (err error) {
+	if in.load == nil || in.load.Read != j.pkg.Read {
+		if err := in.leaveLoad(); err != nil {
+			return err
+		}
+		if in.load, err = in.store.Load(j.pkg.Read); err != nil {
+			return err
+		}
+	}
+	rows, last := j.rows.Rows, j.pkg.Last || j.rows.Last
+	if j.pkg.Phase == source.Stream {
+		last = rows != nil && changeFollowsLoad(rows.Ops, in.load.Plain)
+	}
+	if rows != nil && rows.Len() > 0 {
+		in.progress("loading")
+	}
+	if err := in.load.Add(receipt, rows, last); err != nil || !last {
+		return err
+	}
+	return in.finishLoad()
+}
+
+// changeFollowsLoad tells whether a change comes after a row of the load.
+func changeFollowsLoad(ops []record.Op, loadSeen bool) bool {
+	if !loadSeen {
+		first := slices.Index(ops, record.Load)
+		if first < 0 {
+			return false
+		}
+		ops = ops[first:]
+	}
+	return slices.ContainsFunc(ops, func(op record.Op) bool { return op != record.Load })
+}
+
+// leaveLoad makes what a full read has taken durable, and lets go of it.
+func (in *intake) leaveLoad() error {
+	load := in.load
+	if in.load = nil; load == nil {
+		return nil
+	}
+	return errors.Join(load.Flush(), load.Close())
+}
+
+func (in *intake) finishLoad() error {
+	in.progress("merging the full read")
+	if err := in.load.Finish(in.allowReplacement); err != nil {
+		return err
+	}
+	in.lastRead, in.load, in.result.FullRead = in.load.Read, nil, true
+	return nil
+}
+
+// allowReplacement guards against a full read that lacks rows by accident, as
+// after a change of role.
+func (in *intake) allowReplacement(r kv.Replacement) error {
+	tooMany := r.Removed > massDeleteRows && r.Removed*100 > r.Before*int64(in.entity.MaxDelete)
+	if in.request.AllowMassDelete || !tooMany && (r.After > 0 || r.Before == 0) {
+		return nil
+	}
+	return fmt.Errorf("%w: the full read would remove %d of %d rows; if that is right, run `spile sync --allow-mass-delete %s`, and else `spile reload %[4]s`",
+		ErrHeld, r.Removed, r.Before, in.entity.Name)
+}
+
+func (in *intake) progress(doing string) {
+	if in.agent.Progress != nil {
+		in.agent.Progress(Progress{in.entity.Name, doing, in.received.Load()})
+	}
+}

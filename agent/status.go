@@ -1,0 +1,108 @@
+package agent
+
+import (
+	"errors"
+	"time"
+
+	"github.com/spile-agent/spile/kv"
+)
+
+// State is how an entity stands.
+type State string
+
+// The states.
+const (
+	Ready       State = "ready"       // nothing has been read yet
+	Loading     State = "loading"     // a full read has begun and not ended
+	Replicating State = "replicating" // loaded, and taking changes
+	Completed   State = "completed"   // loaded, with `load: initial`
+	Held        State = "held"        // waits for a decision
+	Failed      State = "failed"      // the last round failed
+)
+
+// Status is what the state says of an entity.
+type Status struct {
+	Entity string `json:"entity"`
+	State  State  `json:"state"`
+	Rows   int64  `json:"rows"`
+	// SpilledPackages wait to be applied; SetAsidePackages never will be.
+	SpilledPackages  int   `json:"spilled_packages"`
+	SetAsidePackages int   `json:"set_aside_packages"`
+	RejectedValues   int64 `json:"rejected_values"`
+	// Position is the sequence of the last change, as in a snapshot's footer.
+	Position *string `json:"position"`
+	// FullReadOwed says why the rows may differ from the source's until one has ended.
+	FullReadOwed *string    `json:"full_read_owed"`
+	LastSuccess  *time.Time `json:"last_success"`
+	Error        *string    `json:"error"`
+}
+
+// Status reports on entities without touching their sources. One whose state
+// cannot be read is reported as failed, unless another process holds it; that
+// is an error, and the others are still returned.
+func (a *Agent) Status(s Selection) ([]Status, error) {
+	entities, err := a.selected(s)
+	if err != nil {
+		return nil, err
+	}
+	all := []Status{}
+	var locked []error
+	for _, e := range entities {
+		status := Status{Entity: e.Name, State: Ready}
+		err := a.reading(e, func(store *kv.Store) (err error) {
+			status, err = readStatus(e, store)
+			return err
+		})
+		if errors.Is(err, ErrLocked) {
+			locked = append(locked, err)
+			continue
+		}
+		if err != nil {
+			status = Status{Entity: e.Name, State: Failed, Error: new(errors.Unwrap(err).Error())}
+		}
+		all = append(all, status)
+	}
+	return all, errors.Join(locked...)
+}
+
+func readStatus(e *Entity, store *kv.Store) (Status, error) {
+	state, stateErr := store.State()
+	spilled, err := store.Spilled()
+	s := Status{Entity: e.Name, Rows: state.Rows, RejectedValues: state.Rejected}
+	for _, p := range spilled {
+		if p.Aside {
+			s.SetAsidePackages++
+		} else {
+			s.SpilledPackages++
+		}
+	}
+	switch {
+	case state.Held:
+		s.State = Held
+	case state.Error != "":
+		s.State = Failed
+	case state.Load != nil:
+		s.State = Loading
+	case !state.Loaded():
+		s.State = Ready
+	case e.Settings.InitialOnly:
+		s.State = Completed
+	default:
+		s.State = Replicating
+	}
+	if state.ReadOpen {
+		state.Owed = gap
+	}
+	if state.Loaded() {
+		s.Position, s.FullReadOwed = new(state.Sequence.String()), unlessZero(state.Owed)
+	}
+	s.LastSuccess, s.Error = unlessZero(state.LastSuccess), unlessZero(state.Error)
+	return s, errors.Join(stateErr, err)
+}
+
+func unlessZero[T comparable](v T) *T {
+	if v == *new(T) {
+		return nil
+	}
+	return &v
+}

@@ -1,0 +1,32 @@
+# Paths are relative to this file. ${NAME} in a value comes from the environment.
+
+# One state file for each entity. It holds the rows, so keep it on a local disk.
+state: state
+
+connections:
+  s4:
+    kind: rfc
+    # builtin needs nothing installed, and does not encrypt: use it on a network that you trust.
+    driver: builtin
+    params: {ashost: sap.example.com, sysnr: 00, client: 100, user: SPILE, lang: EN}
+    # Or password_file, or password_command. It is read at each logon.
+    password_env: SAP_PASSWORD
+
+entities:
+  # The name in commands and in file names.
+  salesorder:
+    connection: s4
+    # A CDS entity with data extraction and change data capture enabled.
+    object: I_SalesOrder
+
+    # All that follows is optional.
+    # subscriber: WAREHOUSE      # the subscription's name in SAP; by default spile makes one up
+    # load: initial_and_delta    # or initial, for one full load and no changes
+    # key: [SalesOrder]          # by default the entity's own key
+    # prepare_timeout: 30m       # the longest wait for SAP to prepare a load
+    # quiet_period: 60s          # the silence that ends a round
+    # targets: [lake]            # by default all
+
+targets:
+  # out/salesorder.parquet, rewritten when the entity has changed.
+  lake: {kind: snapshot, url: out}

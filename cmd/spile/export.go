@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/spile-agent/spile/agent"
+)
+
+func (p *program) exportCommand() *cli.Command {
+	return &cli.Command{
+		Name: "export", Usage: "write a Parquet snapshot from the store, with no call to SAP", ArgsUsage: "ENTITY -o PATH",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "the file or folder at `PATH`, or - for standard output"},
+			&cli.StringFlag{Name: "format", Usage: "only parquet", DefaultText: "by the extension"},
+			&cli.StringFlag{Name: "compression", Value: "zstd", Usage: "zstd, snappy, gzip or none"},
+			&cli.StringSliceFlag{Name: "partition-by", Usage: "make a Hive-partitioned folder by these `COLUMNS`"},
+			&cli.StringSliceFlag{Name: "columns", Usage: "write only these `COLUMNS`, in this order"},
+			&cli.IntFlag{Name: "row-group-rows", Usage: "put `N` rows in each row group", DefaultText: "as stored, about 16,000"},
+			jsonFlag(),
+		},
+		Action: p.withAgent(1, 1, p.export),
+	}
+}
+
+func (p *program) export(c *cli.Context, a *agent.Agent) error {
+	req := agent.ExportRequest{
+		Entity: c.Args().First(), Path: c.String("output"), Compression: c.String("compression"),
+		Columns: c.StringSlice("columns"), PartitionBy: c.StringSlice("partition-by"), RowGroupRows: c.Int("row-group-rows"),
+	}
+	format := strings.ToLower(c.String("format"))
+	if extension := strings.ToLower(filepath.Ext(req.Path)); format == "" && slices.Contains([]string{".csv", ".json", ".jsonl"}, extension) {
+		format = extension[1:]
+	}
+	switch {
+	case req.Path == "":
+		return wrongUsage(c, "-o must say where to write")
+	case strings.Contains(req.Path, "://"):
+		return wrongUsage(c, "-o must be a path on this host")
+	case format != "" && format != "parquet":
+		return wrongUsage(c, fmt.Sprintf("the only format is parquet, not %s", format))
+	case req.Path == "-":
+		req.Path, req.Stream = "", p.stdout
+	}
+	result, err := a.Export(c.Context, req)
+	switch {
+	case err != nil || req.Stream != nil:
+		return err
+	case c.Bool("json"):
+		return printJSON(p.stdout, result)
+	}
+	_, err = fmt.Fprintf(p.stdout, "%s: wrote %s to %s\n", result.Entity, count(result.Rows, "row"), result.Path)
+	return err
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/spile-agent/spile/agent"
+	"github.com/spile-agent/spile/kv"
+)
+
+func massDeleteFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "allow-mass-delete", Usage: "let a full read remove any number of rows", DisableDefaultText: true}
+}
+
+func (p *program) syncCommand() *cli.Command {
+	return &cli.Command{
+		Name: "sync", Usage: "run one round: recover, load or take changes, publish", ArgsUsage: "[ENTITY...]",
+		Flags: []cli.Flag{
+			connectionFlag(), massDeleteFlag(), jsonFlag(),
+			&cli.BoolFlag{Name: "adopt", Usage: "take over the existing subscription that the entity's subscriber names", DisableDefaultText: true},
+		},
+		Action: p.withAgent(0, many, p.round(agent.SyncRequest{})),
+	}
+}
+
+func (p *program) recoverCommand() *cli.Command {
+	return &cli.Command{
+		Name: "recover", Usage: "apply the spill and publish, with no call to SAP", ArgsUsage: "[ENTITY...]",
+		Flags:  []cli.Flag{connectionFlag(), massDeleteFlag(), jsonFlag()},
+		Action: p.withAgent(0, many, p.round(agent.SyncRequest{Offline: true})),
+	}
+}
+
+func (p *program) reloadCommand() *cli.Command {
+	return &cli.Command{
+		Name: "reload", Usage: "set the spill aside and read everything again; the rows stay served meanwhile", ArgsUsage: "ENTITY",
+		Flags:  []cli.Flag{massDeleteFlag(), jsonFlag()},
+		Action: p.withAgent(1, 1, p.round(agent.SyncRequest{Reload: true})),
+	}
+}
+
+func (p *program) round(req agent.SyncRequest) func(*cli.Context, *agent.Agent) error {
+	return func(c *cli.Context, a *agent.Agent) error {
+		req.Selection, req.AllowMassDelete, req.Adopt = selection(c), c.Bool("allow-mass-delete"), c.Bool("adopt")
+		if !c.Bool("json") {
+			return p.sync(c.Context, a, req)
+		}
+		results := []agent.SyncResult{}
+		err := a.Sync(c.Context, req, func(r agent.SyncResult) { results = append(results, r) })
+		p.display.clear()
+		return cmp.Or(printJSON(p.stdout, results), err)
+	}
+}
+
+// sync prints a line for each entity as its round ends.
+func (p *program) sync(ctx context.Context, a *agent.Agent, req agent.SyncRequest) error {
+	return a.Sync(ctx, req, func(r agent.SyncResult) {
+		p.display.clear()
+		fmt.Fprintf(p.stdout, "%s: %s\n", r.Entity, describeRound(r))
+	})
+}
+
+func describeRound(r agent.SyncResult) string {
+	var parts []string
+	add := func(when bool, part string) {
+		if when {
+			parts = append(parts, part)
+		}
+	}
+	add(r.Err != nil, string(r.State))
+	add(r.FullRead, "read in full")
+	add(r.Counts != kv.Counts{}, fmt.Sprintf("%d inserted, %d updated, %d deleted", r.Inserted, r.Updated, r.Deleted))
+	add(r.State == agent.Loading, "the full read has not ended yet")
+	add(r.State == agent.Ready, "nothing has been loaded yet")
+	add(parts == nil, "no changes")
+	add(r.Position != nil, count(r.Rows, "row"))
+	add(r.RejectedValues > 0, count(r.RejectedValues, "rejected value")+" (see `spile rejects`)")
+	add(len(r.Published) > 0, "published to "+strings.Join(r.Published, ", "))
+	if r.FullReadOwed != nil {
+		parts = append(parts, "a full read is owed: "+*r.FullReadOwed)
+	}
+	return strings.Join(parts, "; ")
+}

@@ -1,0 +1,149 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spile-agent/spile/source"
+)
+
+// maxRetired is how many subscriptions may wait to be erased before the entity
+// is held. Each one costs SAP work on every change.
+const maxRetired = 2
+
+// capture takes the changes of the entity's subscription. Where there is none
+// that can be resumed, it makes one.
+func (r *reader) capture(ctx context.Context) error {
+	if c := r.notes.Current; c != nil && (!c.Live || r.InitialOnly || c.Object != r.Object || c.Subscriber != r.Subscriber) {
+		if err := r.retire(); err != nil {
+			return err
+		}
+	}
+	if r.InitialOnly && len(r.notes.Retired) == 0 {
+		return nil
+	}
+	list, err := r.tidy(r.session)
+	if err != nil || r.InitialOnly {
+		return err
+	}
+	if r.notes.Current == nil && r.Subscriber != "" {
+		if err := r.adopt(list); err != nil {
+			return err
+		}
+	}
+	if r.notes.Current == nil {
+		return r.subscribe(ctx, r.newName(list), list)
+	}
+
+	name := r.notes.Current.Name
+	found := list.find(*r.notes.Current)
+	if found == nil {
+		// A list proves no absence, but SAP refuses a name that it still has.
+		return r.subscribe(ctx, name, list)
+	}
+	blocked, err := r.resume(ctx, found.ID)
+	if !blocked {
+		return err
+	}
+	r.Warn(fmt.Sprintf("subscription %s cannot be resumed (%v); making a new one", name, err))
+	if err := r.retire(); err != nil {
+		return err
+	}
+	if list, err = r.tidy(r.session); err != nil {
+		return err
+	}
+	return r.subscribe(ctx, r.newName(list), list)
+}
+
+// adopt deals with a subscription that has the configured name and is not ours.
+func (r *reader) adopt(list listing) error {
+	s := subscription{Name: r.Subscriber, Object: r.Object, Subscriber: r.Subscriber, Live: true}
+	found := list.find(s)
+	if found == nil || r.retired(s.Name) {
+		return nil
+	}
+	if !r.Adopt() || !strings.EqualFold(found.Action, replication) {
+		return fmt.Errorf("%w: SAP already has subscription %s, which this state did not make; "+
+			"if nothing else reads it, take it over with `spile sync --adopt`, and else set another `subscriber`", source.ErrHeld, s.Name)
+	}
+	if err := r.Owe("subscription " + s.Name + " was adopted"); err != nil {
+		return err
+	}
+	r.notes.Current = &s
+	return r.saveNotes()
+}
+
+func (r *reader) retired(name string) bool {
+	return slices.ContainsFunc(r.notes.Retired, func(s subscription) bool { return s.Name == name })
+}
+
+// newName returns the configured name, unless a subscription of ours still has it.
+func (r *reader) newName(list listing) string {
+	if r.Subscriber == "" || r.retired(r.Subscriber) && list != nil {
+		return uniqueName(cmp.Or(r.Subscriber, appID))
+	}
+	return r.Subscriber
+}
+
+// resume streams an existing subscription. blocked tells whether the error
+// says that it cannot be resumed, as when a killed reader's graph still holds it.
+func (r *reader) resume(ctx context.Context, id string) (blocked bool, err error) {
+	standing, err := r.Wait()
+	if err != nil {
+		return false, err
+	}
+	s := stream{reader: r, header: source.Header{Phase: source.Changes, ReadFollows: standing.Owed}}
+	err = s.run(ctx, readerConfig{Type: "Existing", ID: id})
+	// The engine's texts vary with its language. After a gap, any refusal is
+	// likely to be this one, and the full read is owed anyway.
+	var refusal *engineError
+	return !s.answered && (says(err, "in use", "used by") || standing.Owed && errors.As(err, &refusal)), err
+}
+
+// subscribe makes a subscription, and streams its load and first changes.
+func (r *reader) subscribe(ctx context.Context, name string, list listing) error {
+	var waiting []string
+	for _, s := range r.notes.Retired {
+		if !s.OneOff && list.find(s) != nil {
+			waiting = append(waiting, s.Name)
+		}
+	}
+	if len(waiting) >= maxRetired {
+		return fmt.Errorf("%w: SAP has not let go of subscriptions %s, so no further one is made; "+
+			"each sync tries to erase them, which works once their graphs are stopped in SAP", source.ErrHeld, strings.Join(waiting, " and "))
+	}
+	before, err := r.Wait()
+	if err != nil {
+		return err
+	}
+	earlier := r.notes.Current
+	r.notes.Current = &subscription{Name: name, Object: r.Object, Subscriber: r.Subscriber}
+	r.notes.Retired = slices.DeleteFunc(r.notes.Retired, func(s subscription) bool { return s.Name == name })
+	if err := r.saveNotes(); err != nil {
+		return err
+	}
+	s := stream{reader: r, header: source.Header{Phase: source.Stream, Read: rand.Text()}, onAnswer: func() error {
+		if earlier != nil {
+			r.Warn(fmt.Sprintf("SAP no longer has subscription %s (it expires after 30 idle days); loading again, and the rows stay served meanwhile", name))
+		}
+		if before.Owed {
+			return nil
+		}
+		return r.Owe("the subscription is new")
+	}}
+	err = s.run(ctx, readerConfig{Type: "New", Name: name})
+	switch {
+	case !s.answered && says(err, "already exists"):
+		r.notes.Current = earlier
+		return errors.Join(fmt.Errorf("subscription %s is not in SAP's list for %s, yet: %w", name, r.Object, err), r.saveNotes())
+	case err != nil:
+		return err
+	}
+	r.notes.Current.Live = true
+	return r.saveNotes()
+}

@@ -1,0 +1,122 @@
+// Package pipeline reads CDS entities from SAP's ABAP Pipeline Engine over RFC.
+//
+// The engine hands each package over once and takes no acknowledgement. A round
+// therefore streams the entity's subscription up to an empty poll, and then, if
+// anything is in doubt, reads the entity in full with a one-off subscription.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/spile-agent/spile/rfc"
+	"github.com/spile-agent/spile/source"
+	"github.com/spile-agent/spile/source/envelope"
+)
+
+// Connection is one SAP system and client.
+type Connection struct {
+	dial    rfc.Dial
+	system  string
+	refusal atomic.Pointer[error]
+}
+
+// NewConnection returns a connection. system names the system and client, in
+// any way that changes when they do.
+func NewConnection(dial rfc.Dial, system string) *Connection {
+	return &Connection{dial: dial, system: system}
+}
+
+// logon does not try again after a refusal, since that locks the user.
+func (c *Connection) logon(ctx context.Context) (rfc.Conn, error) {
+	if refusal := c.refusal.Load(); refusal != nil {
+		return nil, *refusal
+	}
+	conn, err := c.dial(ctx)
+	if errors.Is(err, rfc.ErrLogonRefused) {
+		c.refusal.Store(&err)
+	}
+	return conn, err
+}
+
+var subscriberName = regexp.MustCompile(fmt.Sprintf(`^[[:graph:]]{0,%d}$`, maxNameLength))
+
+// Source implements [source.Connection].
+func (c *Connection) Source(s source.Settings) (source.Source, error) {
+	if !subscriberName.MatchString(s.Subscriber) {
+		return nil, fmt.Errorf("subscriber %q must be at most %d ASCII characters, with no blank", s.Subscriber, maxNameLength)
+	}
+	s.Object, s.Subscriber = strings.ToUpper(s.Object), strings.ToUpper(s.Subscriber)
+	return &entity{envelope.Decoder{Settings: s}, c}, nil
+}
+
+type entity struct {
+	envelope.Decoder
+	connection *Connection
+}
+
+func (e *entity) Origin() map[string]string {
+	return map[string]string{"kind": "pipeline", "system": e.connection.system, "subscriber": e.Settings.Subscriber}
+}
+
+// stopGrace is how long a round goes on, once asked to stop, to reach an empty poll.
+const stopGrace = 30 * time.Second
+
+func (e *entity) Read(ctx context.Context, round source.Round) iter.Seq2[source.Package, error] {
+	return source.Packages(func(put func(source.Package) error) error {
+		r := &reader{Settings: e.Settings, Round: round, connection: e.connection, put: put}
+		if err := r.loadNotes(); err != nil {
+			return err
+		}
+		standing, err := round.Wait()
+		if err != nil || r.InitialOnly && !standing.Owed && r.notes.Current == nil && len(r.notes.Retired) == 0 {
+			return err
+		}
+		conn, err := e.connection.logon(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		// Cutting a call short would lose its reply and leave its graph running,
+		// so calls outlive ctx, within a bound.
+		calls, cut := context.WithCancelCause(context.WithoutCancel(ctx))
+		defer cut(nil)
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(2*stopGrace, func() { cut(context.Cause(ctx)) }) })()
+		r.session = session{conn: conn, calls: calls}
+		return r.read(ctx)
+	})
+}
+
+// reader is one round of one entity.
+type reader struct {
+	source.Settings
+	source.Round
+	connection *Connection
+	put        func(source.Package) error
+	session    session
+	definition []envelope.Column
+	notes      notes
+}
+
+func (r *reader) read(ctx context.Context) (err error) {
+	if r.definition, err = r.session.definition(r.Object); err != nil {
+		return err
+	}
+	if err := r.capture(ctx); err != nil {
+		return err
+	}
+	standing, err := r.Wait()
+	if err != nil || !standing.Owed {
+		return err
+	}
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	return r.fullRead(ctx)
+}

@@ -1,0 +1,176 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spile-agent/spile/source"
+	"github.com/spile-agent/spile/source/envelope"
+)
+
+// The reader's actions.
+const (
+	replication = "Replication"
+	initialLoad = "Initial Load"
+)
+
+// overtime is how many round limits a round may last in search of an empty poll.
+const overtime = 3
+
+type readerConfig struct {
+	Type       string `json:"subscriptionType"`
+	Name       string `json:"subscriptionName,omitempty"`
+	ID         string `json:"subscriptionID,omitempty"`
+	Object     string `json:"cdsname"`
+	Action     string `json:"action"`
+	ChunkSize  int    `json:"chunkSize"`
+	Wireformat string `json:"wireformat"`
+}
+
+// runReader runs a graph that reads the entity.
+func (r *reader) runReader(s session, config readerConfig, use func(*graph) error) error {
+	config.Object, config.ChunkSize, config.Wireformat = r.Object, r.chunkSize(), envelope.Wireformat
+	data, err := json.Marshal(config)
+	if err != nil {
+		return err
+	}
+	return s.run(operator{"com.sap.abap.cds.reader.v2", "outMessageData", "message", data}, use)
+}
+
+// hand spills a package with all that decoding it needs.
+func (r *reader) hand(h source.Header, data []byte) (err error) {
+	h.Format = envelope.Format
+	if h.Context, err = json.Marshal(envelope.Context{Definition: r.definition, Plain: h.Phase == source.Load}); err != nil {
+		return err
+	}
+	return r.put(source.Package{Header: h, Data: data})
+}
+
+// waitForSAP pauses while SAP prepares a package that must come.
+func (r *reader) waitForSAP(ctx context.Context, since time.Time) error {
+	if time.Since(since) > r.PrepareTimeout {
+		return fmt.Errorf("SAP sent nothing for %v; look at its extraction jobs in DHCDCMON and SLG1 (object DHCDC), or raise prepare_timeout", r.PrepareTimeout)
+	}
+	r.Waiting("SAP is preparing " + r.Object)
+	pause(ctx, time.Since(since))
+	return nil
+}
+
+// stream is one graph on a replication subscription. It has no end of its own,
+// and ending it anywhere but at an empty poll can lose changes.
+type stream struct {
+	*reader
+	header   source.Header
+	onAnswer func() error // runs when the engine first answers a poll
+
+	answered  bool      // the engine has taken the subscription
+	preparing bool      // a new subscription has brought no rows yet
+	probed    bool      // the entity is known to have rows
+	heard     time.Time // when rows last came
+	started   time.Time // when the round limit began to count
+	stopBy    time.Time // set once the round is asked to stop
+}
+
+func (s *stream) run(ctx context.Context, config readerConfig) error {
+	if err := s.SetOpen(true); err != nil {
+		return err
+	}
+	config.Action = replication
+	s.preparing, s.heard, s.started = s.header.Phase == source.Stream, time.Now(), time.Now()
+	polled := false
+	err := s.runReader(s.session, config, func(g *graph) error {
+		for polled = true; ; {
+			rows, err := s.poll(g)
+			if err != nil {
+				return err
+			}
+			if done, err := s.next(ctx, rows); done || err != nil {
+				return err
+			}
+		}
+	})
+	var refusal *engineError
+	if err == nil || !polled && errors.As(err, &refusal) {
+		return errors.Join(err, s.SetOpen(false))
+	}
+	return err
+}
+
+// poll spills what one roundtrip brings, and tells whether that held rows.
+func (s *stream) poll(g *graph) (rows bool, err error) {
+	reply, pollErr := g.poll()
+	if !s.answered && (pollErr == nil || reply.packages != nil) {
+		if s.answered = true; s.onAnswer != nil {
+			if err := s.onAnswer(); err != nil {
+				return false, err
+			}
+		}
+	}
+	for _, text := range reply.packages {
+		data := []byte(text)
+		if err := s.hand(s.header, data); err != nil {
+			return false, err
+		}
+		// lastBatch means nothing here: some systems send it on every idle poll.
+		holds, _ := envelope.Peek(data)
+		rows = rows || holds
+	}
+	if pollErr == nil && reply.closed {
+		return false, errors.New("SAP closed the port of a replication")
+	}
+	return rows, pollErr
+}
+
+// next decides what follows a poll, and pauses after an empty one.
+func (s *stream) next(ctx context.Context, rows bool) (done bool, err error) {
+	if rows {
+		if s.preparing {
+			s.preparing, s.started = false, time.Now()
+		}
+		s.heard = time.Now()
+	}
+	stopping := ctx.Err() != nil
+	if stopping && s.stopBy.IsZero() {
+		s.stopBy = time.Now().Add(stopGrace)
+		// A first load that breaks off is read again, so it has nothing to lose.
+		if standing, _ := s.Wait(); s.header.Phase == source.Stream && standing.Read != s.header.Read {
+			return false, context.Cause(ctx)
+		}
+	}
+	if s.preparing {
+		return s.prepare(ctx)
+	}
+	if time.Since(s.started) > s.RoundLimit {
+		if standing, _ := s.Wait(); standing.Loading {
+			s.started = time.Now() // a load takes as long as it takes
+		}
+	}
+	if rows {
+		if stopping && time.Now().After(s.stopBy) || time.Since(s.started) > overtime*s.RoundLimit {
+			return true, s.Owe("a round had to end while changes were still coming")
+		}
+		return false, nil
+	}
+	if stopping || time.Since(s.heard) >= s.QuietPeriod || time.Since(s.started) > s.RoundLimit {
+		return true, nil
+	}
+	s.Waiting(fmt.Sprintf("waiting until SAP has been quiet for %v", s.QuietPeriod))
+	pause(ctx, time.Since(s.heard))
+	return false, nil
+}
+
+// prepare waits for the first package of a new subscription. An empty entity
+// sends none, so after a quiet period another connection looks whether it is empty.
+func (s *stream) prepare(ctx context.Context) (done bool, err error) {
+	if !s.probed && time.Since(s.heard) >= min(s.QuietPeriod, s.PrepareTimeout) {
+		s.probed = true
+		if empty, err := s.isEmpty(ctx); empty || err != nil {
+			return empty, err
+		}
+		return false, nil
+	}
+	return false, s.waitForSAP(ctx, s.heard)
+}

@@ -1,0 +1,164 @@
+package pipeline
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	maxNameLength = 30
+	// helperWait is the longest wait for the graphs that list and erase.
+	helperWait = 10 * time.Second
+)
+
+// subscription is one of ours. It is in the notes before it is in SAP.
+type subscription struct {
+	Name   string `json:"name"`
+	Object string `json:"object"`
+	// Subscriber is the setting that it was made for.
+	Subscriber string `json:"subscriber,omitempty"`
+	OneOff     bool   `json:"one_off,omitempty"`
+	// Live is set once its first stream has ended well. What resuming does
+	// before that is not known, so it is never tried.
+	Live bool `json:"live,omitempty"`
+}
+
+// notes is what the source remembers between rounds.
+type notes struct {
+	Current *subscription `json:"current,omitempty"`
+	// Retired subscriptions may still be in SAP, and are to be erased.
+	Retired []subscription `json:"retired,omitempty"`
+}
+
+func (r *reader) loadNotes() error {
+	data, err := r.Notes()
+	if err != nil || data == nil {
+		return err
+	}
+	return json.Unmarshal(data, &r.notes)
+}
+
+func (r *reader) saveNotes() error {
+	data, err := json.Marshal(r.notes)
+	if err != nil {
+		return err
+	}
+	return r.SaveNotes(data)
+}
+
+// uniqueName returns a name that starts with stem.
+func uniqueName(stem string) string {
+	const random = 8
+	return stem[:min(len(stem), maxNameLength-random-1)] + "_" + rand.Text()[:random]
+}
+
+// listed is a subscription as SAP lists it.
+type listed struct {
+	ID     string `json:"subscriptionID"`
+	Object string `json:"field1"`
+	Action string `json:"field2"`
+	Name   string `json:"description"`
+}
+
+// listing is SAP's subscriptions. It is nil where SAP gave no list, which does
+// not mean that there are none.
+type listing []listed
+
+func (l listing) find(s subscription) *listed {
+	i := slices.IndexFunc(l, func(e listed) bool {
+		return strings.EqualFold(e.Name, s.Name) && strings.EqualFold(e.Object, s.Object)
+	})
+	if i < 0 {
+		return nil
+	}
+	return &l[i]
+}
+
+// collect runs a helper graph and joins its output until done accepts it.
+func (r *reader) collect(on session, component string, config json.RawMessage, done func(output []byte) bool) (output []byte, err error) {
+	err = on.run(operator{component, "out", "string", config}, func(g *graph) error {
+		for heard := time.Now(); time.Since(heard) < min(helperWait, 10*r.QuietPeriod); {
+			reply, err := g.poll()
+			if output = append(output, strings.Join(reply.packages, "")...); err != nil || reply.closed || done(output) {
+				return err
+			}
+			if reply.packages != nil {
+				heard = time.Now()
+			}
+			pause(on.calls, time.Since(heard))
+		}
+		return nil
+	})
+	return output, err
+}
+
+func (r *reader) list(on session) (listing, error) {
+	output, err := r.collect(on, "com.sap.abap.subscr.reader.v1", []byte(`{"reader":"com.sap.abap.cds.reader"}`), json.Valid)
+	if err != nil {
+		return nil, fmt.Errorf("list subscriptions: %w", err)
+	}
+	var list listing
+	if array := findKey(output, "subscriptions"); array != nil {
+		if err := json.Unmarshal(array, &list); err != nil {
+			return nil, fmt.Errorf("list subscriptions: %w", err)
+		}
+	}
+	return list, nil
+}
+
+func (r *reader) erase(on session, id string) error {
+	config, err := json.Marshal(map[string]string{
+		"readerObj": "CDS Views", "allSubscrID": "", "tablesSubscrID": "", "cdsSubscrID": id, "odpSubscrID": "",
+	})
+	if err != nil {
+		return err
+	}
+	_, err = r.collect(on, "com.sap.abap.subscr.eraser.v1", config, func(output []byte) bool { return len(output) > 0 })
+	return err
+}
+
+// retire gives the current subscription up.
+func (r *reader) retire() error {
+	r.notes.Retired, r.notes.Current = append(r.notes.Retired, *r.notes.Current), nil
+	return r.saveNotes()
+}
+
+// tidy erases the retired subscriptions that SAP lets go of, and returns the
+// subscriptions that SAP has then.
+func (r *reader) tidy(on session) (listing, error) {
+	list, err := r.list(on)
+	if err != nil || list == nil {
+		return nil, err
+	}
+	asked, erased := false, map[string]bool{}
+	for _, s := range r.notes.Retired {
+		if found := list.find(s); found != nil {
+			asked = true
+			var refusal *engineError
+			switch err := r.erase(on, found.ID); {
+			case errors.As(err, &refusal):
+				r.Warn(fmt.Sprintf("subscription %s is no longer needed, but cannot be erased yet (%v); each round tries again", s.Name, err))
+			case err != nil:
+				return nil, err
+			default:
+				erased[found.ID] = true
+			}
+		}
+	}
+	after := slices.DeleteFunc(slices.Clone(list), func(e listed) bool { return erased[e.ID] })
+	if asked {
+		// SAP's own list is the proof, where it gives one.
+		if list, err = r.list(on); err != nil {
+			return nil, err
+		} else if list != nil {
+			after = list
+		}
+	}
+	r.notes.Retired = slices.DeleteFunc(r.notes.Retired, func(s subscription) bool { return after.find(s) == nil })
+	return after, r.saveNotes()
+}

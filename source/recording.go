@@ -1,0 +1,69 @@
+package source
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spile-agent/spile/internal/disk"
+)
+
+// A recording is a package in a file, as received. Its header, where it has
+// one, is JSON in a file of the same name with this extension.
+const headerExtension = ".header"
+
+func headerPath(path string) string {
+	return strings.TrimSuffix(path, filepath.Ext(path)) + headerExtension
+}
+
+// WriteRecording puts a package and its header into files that only their owner reads.
+func WriteRecording(path string, p Package) error {
+	header, err := json.MarshalIndent(p.Header, "", "  ")
+	if err != nil {
+		return err
+	}
+	write := func(path string, data []byte) error {
+		return disk.WriteFile(path, 0o600, func(w io.Writer) error {
+			_, err := w.Write(data)
+			return err
+		})
+	}
+	if err := write(headerPath(path), header); err != nil {
+		return err
+	}
+	return write(path, p.Data)
+}
+
+// ReadRecording reads a package. Its header is zero where it has none.
+func ReadRecording(path string) (p Package, err error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return p, err
+	}
+	if info.Size() > MaxPackageSize {
+		return p, fmt.Errorf("%s has %d bytes, and a package may have at most %d MiB; split it", path, info.Size(), MaxPackageSize>>20)
+	}
+	header, err := os.ReadFile(headerPath(path))
+	if err == nil {
+		err = json.Unmarshal(header, &p.Header)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return p, fmt.Errorf("%s: %w", headerPath(path), err)
+	}
+	p.Data, err = os.ReadFile(path)
+	return p, err
+}
+
+// RecordingFolder returns the name of the folder for an object's recordings. The
+// slashes of a namespace, as in /DMO/I_TRAVEL, become #.
+func RecordingFolder(object string) string {
+	if strings.HasPrefix(object, "/") {
+		return strings.ReplaceAll(object, "/", "#")
+	}
+	return object
+}

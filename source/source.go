@@ -1,0 +1,165 @@
+// Package source is the contract between the agent and the places that rows
+// come from. A source knows no store and no target.
+package source
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/spile-agent/spile/record"
+)
+
+// MaxPackageSize is the most bytes that a package may have.
+const MaxPackageSize = 256 << 20
+
+// ErrHeld marks a failure that waits for a person's decision, or for SAP.
+var ErrHeld = errors.New("held")
+
+// Connection makes the sources of one system.
+type Connection interface {
+	// Source checks the settings. It does not touch the system.
+	Source(Settings) (Source, error)
+}
+
+// Source is one entity in its system.
+type Source interface {
+	// Origin names where the rows come from. State is not used with another origin.
+	Origin() map[string]string
+
+	// Read takes one round's packages. Each is in the spill by the time that
+	// yield returns, and Read asks for no more before that. An error is the
+	// last thing that it yields.
+	//
+	// When ctx ends, Read goes on only as far as it must to lose nothing.
+	Read(ctx context.Context, round Round) iter.Seq2[Package, error]
+
+	// Decode turns a package into rows. It is pure and offline. known is the
+	// schema of the rows before, for what the package itself does not say.
+	Decode(p Package, known *record.Schema) (Decoded, error)
+}
+
+// Settings is what the configuration says of an entity's source.
+type Settings struct {
+	Object string
+	// Key overrides the source's own key.
+	Key []string
+	// TimeOfDay is the kind that times become.
+	TimeOfDay record.Kind
+	// InitialOnly asks for a full read and no changes.
+	InitialOnly bool
+	Subscriber  string
+
+	PrepareTimeout time.Duration // the longest wait for a package that must come
+	QuietPeriod    time.Duration // the silence that ends a round
+	RoundLimit     time.Duration // after this, a round ends at its next empty poll
+	// PackageRows is the most rows to ask for at once. With 0, it is what makes
+	// about PackageBytes.
+	PackageRows  int
+	PackageBytes int
+}
+
+// Round is the agent's side of a Read.
+type Round interface {
+	// Wait returns once all packages so far are applied. It fails when one could not be.
+	Wait() (Standing, error)
+	// Notes returns what SaveNotes last stored, or nil.
+	Notes() ([]byte, error)
+	// SaveNotes durably stores what the source must remember.
+	SaveNotes([]byte) error
+	// SetOpen durably records whether changes are lost if the round breaks off
+	// now. The round after one that did owes a full read.
+	SetOpen(bool) error
+	// Owe durably records why the rows need a full read.
+	Owe(reason string) error
+	// Adopt tells whether the user allows taking over a subscription.
+	Adopt() bool
+	// Waiting shows the user what the source waits for. It may be called often.
+	Waiting(what string)
+	// Warn tells the user of something that does not stop the round.
+	Warn(message string)
+}
+
+// Standing is how the entity stands after the packages applied so far.
+type Standing struct {
+	// Position is that of the last package, or empty at the start and after a reload.
+	Position string
+	// Read names the last full read that ended.
+	Read string
+	// Owed tells whether the rows need a full read.
+	Owed bool
+	// Loading tells whether a full read has brought rows in this round and not ended.
+	Loading bool
+}
+
+// Phase says what a package's rows are.
+type Phase string
+
+// The phases. Packages that name a full read which has ended hold changes.
+const (
+	// Changes apply to the stored rows.
+	Changes Phase = "changes"
+	// Load is a full read that ends at its last package.
+	Load Phase = "load"
+	// Stream is a full read that ends where a change follows its rows, and that
+	// no package's word can end.
+	Stream Phase = "stream"
+)
+
+// Header is all but the data that it takes to apply a package offline.
+type Header struct {
+	Phase Phase `json:"phase"`
+	// Read names the full read. A new name drops what an earlier read has staged.
+	Read string `json:"read,omitempty"`
+	// Last is set where the source, and not the data, says that a Load ends here.
+	Last bool `json:"last,omitempty"`
+	// ReadFollows is set on changes that a later full read will cover, so that
+	// they may be dropped where they do not fit the stored rows.
+	ReadFollows bool `json:"read_follows,omitempty"`
+	// Position is where the source stands after this package.
+	Position string `json:"position,omitempty"`
+	// Name tells people which package this is.
+	Name     string    `json:"name,omitempty"`
+	Received time.Time `json:"received"`
+	Size     int       `json:"size"`
+	// Format names the decoder, and Context is for it.
+	Format  string          `json:"format"`
+	Context json.RawMessage `json:"context,omitempty"`
+}
+
+// Package is one reply of a source, as received.
+type Package struct {
+	Header
+	Data []byte
+}
+
+// Decoded is the content of a package.
+type Decoded struct {
+	// Rows is nil, or has no rows, where the package holds none.
+	Rows *record.Batch
+	// Last is set where the package says that it is the last of its read.
+	Last bool
+}
+
+// errStopped tells a reader that its consumer has stopped.
+var errStopped = errors.New("the round has stopped taking packages")
+
+// Packages makes the iterator of [Source.Read] from a function that hands each
+// package to put, and returns when that fails.
+func Packages(read func(put func(Package) error) error) iter.Seq2[Package, error] {
+	return func(yield func(Package, error) bool) {
+		stopped := false
+		err := read(func(p Package) error {
+			p.Received, p.Size = time.Now().UTC(), len(p.Data)
+			if stopped = stopped || !yield(p, nil); stopped {
+				return errStopped
+			}
+			return nil
+		})
+		if err != nil && !stopped {
+			yield(Package{}, err)
+		}
+	}
+}
