@@ -151,10 +151,10 @@ type loader struct {
 }
 
 // entityName is safe as a file name on every system.
-var entityName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,63}$`)
+var entityName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 
 func (l *loader) addEntity(in entry) error {
-	if !entityName.MatchString(in.name) {
+	if !entityName.MatchString(in.name) || len(in.name) > 64 {
 		return in.key.Errorf("entity name %q must be at most 64 letters, digits, _, - and ., and cannot start with the last two", in.name)
 	}
 	e := Entity{Name: in.name, Targets: l.targets, MaxDelete: 25, Settings: source.Settings{

@@ -150,11 +150,13 @@ func (p *piece) search(key []byte) (row int, found bool) {
 }
 
 func (p *piece) appendHeads(h *record.Heads) {
+	h.Keys.Grow(p.rows, p.rows*len(p.prefix)+len(p.keys))
+	data, offsets, ops, rejected := h.Keys.Data, h.Keys.Offsets, h.Ops, h.Rejected
 	for row := range p.rows {
-		h.Keys.Data = append(append(h.Keys.Data, p.prefix...), p.suffix(row)...)
-		h.Keys.End()
-		h.Ops, h.Rejected = append(h.Ops, p.op(row)), append(h.Rejected, p.rejects(row))
+		data = record.AppendShort(record.AppendShort(data, p.prefix), p.suffix(row))
+		offsets, ops, rejected = append(offsets, uint32(len(data))), append(ops, p.op(row)), append(rejected, p.rejects(row))
 	}
+	*h = record.Heads{Keys: record.Blobs{Offsets: offsets, Data: data}, Ops: ops, Rejected: rejected}
 }
 
 // schemas finds a schema by its version.

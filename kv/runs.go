@@ -16,7 +16,7 @@ const (
 	// holds one of each run beyond the rows that it is working on.
 	piecesPerBlock = 8
 	// A merge works on a slab of at most this many blocks' rows, or this many stored bytes.
-	slabBlocks = 10
+	slabBlocks = 8
 	slabBytes  = 12 << 20
 )
 
@@ -112,7 +112,7 @@ type heldPiece struct {
 
 // mergeOnce takes pieces in the order of their first keys until it has a slab.
 // All keys below the first key of the next piece are then in hand, and go out.
-func (so *sorter) mergeOnce(runs []run, emit func(m *merge, rows []int32) error) error {
+func (so *sorter) mergeOnce(runs []run, emit func(m *merge, rows []int32) error) (err error) {
 	readers := make([]runReader, len(runs))
 	for i, r := range runs {
 		readers[i].run = r
@@ -121,8 +121,8 @@ func (so *sorter) mergeOnce(runs []run, emit func(m *merge, rows []int32) error)
 		}
 	}
 	var held []heldPiece
-	var rows []int32
-	m := so.store.newMerge()
+	var emitting lane
+	defer emitting.finish(&err)
 	for next := earliest(readers); next >= 0; {
 		for count, size := 0, 0; next >= 0 && count < slabBlocks*so.store.options.BlockRows && size < slabBytes; next = earliest(readers) {
 			p, err := readers[next].read()
@@ -133,8 +133,7 @@ func (so *sorter) mergeOnce(runs []run, emit func(m *merge, rows []int32) error)
 			count, size = count+p.rows, size+len(p.data)
 		}
 		slices.SortStableFunc(held, func(a, b heldPiece) int { return cmp.Compare(a.run, b.run) })
-		m.reset()
-		rows = rows[:0]
+		m, rows := so.store.newMerge(), []int32(nil)
 		for i := range held {
 			h, end := &held[i], held[i].rows
 			if next >= 0 {
@@ -154,7 +153,7 @@ func (so *sorter) mergeOnce(runs []run, emit func(m *merge, rows []int32) error)
 		if err != nil {
 			return err
 		}
-		if err := emit(m, winners); err != nil {
+		if err := emitting.next(func() error { return emit(m, winners) }); err != nil {
 			return err
 		}
 	}

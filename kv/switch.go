@@ -49,14 +49,17 @@ func (l *Load) mergeRuns() error {
 	if err != nil {
 		return err
 	}
+	var writing lane
 	err = l.merge(runs, func(m *merge, rows []int32) error {
 		blocks, err := l.blocks(m, rows)
 		if err != nil {
 			return err
 		}
-		return l.store.update(func(t *txn) error { return addBlocks(t.Tx, l.Generation, blocks) })
+		return writing.next(func() error {
+			return l.store.update(func(t *txn) error { return addBlocks(t.Tx, l.Generation, blocks) })
+		})
 	})
-	if err != nil {
+	if writing.finish(&err); err != nil {
 		return err
 	}
 	return l.Flush()

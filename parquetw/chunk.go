@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"math/bits"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/rle"
@@ -54,10 +55,15 @@ func (c *coder) upTo(n int) []int32 {
 	return c.counting[:n]
 }
 
-// encode makes a chunk of a vector that came from a [record.Gatherer].
-func (c *coder) encode(v *record.Vector, t record.Type, codec Codec) (chunk, error) {
+// encode makes a chunk of some rows of c.whole.
+func (c *coder) encode(rows []int32, t record.Type, codec Codec) (chunk, error) {
 	c.pages.Reset()
-	present := c.splitNulls(v.Index)
+	v := &c.group
+	nulls := c.gatherer.Gather(v, &c.whole, rows)
+	present := v.Index
+	if nulls {
+		present = c.splitNulls(v.Index)
+	}
 	out := chunk{nulls: len(v.Index) - len(present)}
 	out.min, out.max = bounds(v, t)
 
@@ -76,17 +82,20 @@ func (c *coder) encode(v *record.Vector, t record.Type, codec Codec) (chunk, err
 	}
 
 	var err error
-	if c.encoded, err = (&rle.Encoding{BitWidth: 1}).EncodeLevels(c.encoded, c.levels); err != nil {
+	if !nulls {
+		c.encoded = append(binary.AppendUvarint(c.encoded[:0], uint64(len(rows))<<1), 1) // one run of level 1
+	} else if c.encoded, err = (&rle.Encoding{BitWidth: 1}).EncodeLevels(c.encoded, c.levels); err != nil {
 		return chunk{}, err
 	}
 	c.page = append(binary.LittleEndian.AppendUint32(c.page[:0], uint32(len(c.encoded))), c.encoded...)
 	if encoding == format.Plain {
 		c.page = appendPlain(c.page, v, t, present)
 	} else {
-		if c.encoded, err = new(rle.DictionaryEncoding).EncodeInt32(c.encoded, present); err != nil {
+		width := bits.Len(uint(v.Values() - 1))
+		if c.encoded, err = (&rle.Encoding{BitWidth: width}).EncodeInt32(c.encoded, present); err != nil {
 			return chunk{}, err
 		}
-		c.page = append(c.page, c.encoded...)
+		c.page = append(append(c.page, byte(width)), c.encoded...)
 	}
 	c.header = format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(format.DataPageHeader{
 		NumValues: int32(len(v.Index)), Encoding: encoding,

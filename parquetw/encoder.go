@@ -76,8 +76,7 @@ func (e *Encoder) Encode(parts []Part, columns []record.Column, groups [][]int32
 	}
 	return out, e.eachColumn(parts, columns, func(c *coder, col int) (err error) {
 		for i, rows := range groups {
-			c.gatherer.Gather(&c.group, &c.whole, rows)
-			if out[i].chunks[col], err = c.encode(&c.group, columns[col].Type, codec); err != nil {
+			if out[i].chunks[col], err = c.encode(rows, columns[col].Type, codec); err != nil {
 				return err
 			}
 		}

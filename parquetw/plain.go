@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/parquet-go/parquet-go/encoding/plain"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/spile-agent/spile/record"
@@ -19,11 +18,12 @@ func appendPlain(dst []byte, v *record.Vector, t record.Type, indices []int32) [
 	switch physical(t) {
 	case format.ByteArray:
 		for _, x := range indices {
-			dst = plain.AppendByteArray(dst, v.Blobs.At(int(x)))
+			value := v.Blobs.At(int(x))
+			dst = record.AppendShort(binary.LittleEndian.AppendUint32(dst, uint32(len(value))), value)
 		}
 	case format.FixedLenByteArray:
 		for _, x := range indices {
-			dst = append(dst, v.Blobs.At(int(x))...)
+			dst = record.AppendShort(dst, v.Blobs.At(int(x)))
 		}
 	case format.Int32:
 		dst = slices.Grow(dst, 4*len(indices))[:at+4*len(indices)]
@@ -44,14 +44,17 @@ func readPlain(v *record.Vector, t record.Type, page []byte, n int) error {
 	before := v.Values()
 	switch physical(t) {
 	case format.ByteArray:
-		for len(page) > 0 {
-			value, rest, err := plain.NextByteArray(page)
-			if err != nil {
-				return err
+		v.Blobs.Grow(n, len(page))
+		data, offsets := v.Blobs.Data, v.Blobs.Offsets
+		for len(page) >= 4 {
+			end := 4 + int(binary.LittleEndian.Uint32(page))
+			if end > len(page) {
+				return errPage
 			}
-			v.Blobs.Add(value)
-			page = rest
+			data = record.AppendShort(data, page[4:end])
+			offsets, page = append(offsets, uint32(len(data))), page[end:]
 		}
+		v.Blobs = record.Blobs{Offsets: offsets, Data: data}
 	case format.FixedLenByteArray:
 		for value := range slices.Chunk(page, t.DecimalSize()) {
 			v.Blobs.Add(value)

@@ -10,7 +10,7 @@ import (
 
 // builderValues is the most different values that a column shares among the
 // rows of one batch.
-const builderValues = 16<<10 - 1
+const builderValues = 4<<10 - 1
 
 // Span is where a cell lies in a tile's Data.
 type Span struct{ Start, End uint32 }
@@ -27,10 +27,11 @@ type Tile struct {
 // Builder converts tiles to a batch. No cell stops it: one that cannot be
 // converted becomes a reject, and a decimal that does not fit widens its column.
 type Builder struct {
-	batch   *Batch
-	dicts   []dictionary
-	rejects [][]byte // of each row of the tile in hand
-	scratch []byte
+	batch    *Batch
+	dicts    []dictionary
+	rejects  [][]byte // of each row of the tile in hand
+	scratch  []byte
+	expected int // rows
 }
 
 // NewBuilder starts a batch of about the given number of rows.
@@ -38,9 +39,10 @@ func NewBuilder(schema *Schema, rows int) *Builder {
 	own := *schema
 	own.Columns = slices.Clone(schema.Columns)
 	b := &Builder{
-		batch:   &Batch{Schema: &own, Vectors: make([]Vector, len(own.Columns)+1)},
-		dicts:   make([]dictionary, len(own.Columns)),
-		scratch: make([]byte, 0, 64),
+		batch:    &Batch{Schema: &own, Vectors: make([]Vector, len(own.Columns)+1)},
+		dicts:    make([]dictionary, len(own.Columns)),
+		scratch:  make([]byte, 0, 64),
+		expected: rows,
 	}
 	for i, c := range own.Stored() {
 		v := &b.batch.Vectors[i]
@@ -69,6 +71,9 @@ func (b *Builder) Add(t *Tile) error {
 	if err := b.addKeys(t); err != nil {
 		return err
 	}
+	if first == 0 {
+		b.batch.Keys.Grow(b.expected, b.expected*len(b.batch.Keys.Data)/max(rows, 1))
+	}
 	wellFormed := utf8.Valid(t.Data)
 	for i := range b.batch.Schema.Columns {
 		v := &b.batch.Vectors[i]
@@ -76,7 +81,12 @@ func (b *Builder) Add(t *Tile) error {
 			Builder: b, column: &b.batch.Schema.Columns[i], vector: v, dict: &b.dicts[i],
 			data: t.Data, cells: t.Cells[i][:rows], out: v.Grow(rows), first: first,
 		}
+		shared := !c.dict.off
 		c.convert(wellFormed)
+		if left := b.expected - b.batch.Len(); shared && c.dict.off && left > 0 {
+			// From here on each row adds a value.
+			v.Blobs.Grow(left, left*len(v.Blobs.Data)/v.Blobs.Len())
+		}
 	}
 	rejects := &b.batch.Vectors[len(b.dicts)]
 	rejects.AppendNulls(rows)

@@ -20,8 +20,19 @@ func (b *Blobs) At(i int) []byte { return b.Data[b.Offsets[i]:b.Offsets[i+1]] }
 
 // Add appends a copy of s.
 func (b *Blobs) Add(s []byte) {
-	b.Data = append(b.Data, s...)
+	b.Data = AppendShort(b.Data, s)
 	b.End()
+}
+
+// AppendShort is append for strings that are mostly short. Where both slices
+// have room, it moves two whole words, which is cheaper than a call.
+func AppendShort(dst, s []byte) []byte {
+	at := len(dst)
+	if len(s) > 16 || cap(s) < 16 || cap(dst)-at < 16 {
+		return append(dst, s...)
+	}
+	*(*[16]byte)(dst[at : at+16]) = [16]byte(s[:16])
+	return dst[:at+len(s)]
 }
 
 // End makes a string of what was appended to Data since the last one.
@@ -32,14 +43,20 @@ func (b *Blobs) End() {
 	b.Offsets = append(b.Offsets, uint32(len(b.Data)))
 }
 
+// Grow makes room for n more strings of so many bytes in all.
+func (b *Blobs) Grow(n, size int) {
+	b.Offsets, b.Data = slices.Grow(b.Offsets, n+1), slices.Grow(b.Data, size)
+	if len(b.Offsets) == 0 {
+		b.Offsets = append(b.Offsets, 0)
+	}
+}
+
 // Append appends all the strings of src.
 func (b *Blobs) Append(src *Blobs) {
 	if src.Len() == 0 {
 		return
 	}
-	if len(b.Offsets) == 0 {
-		b.Offsets = append(b.Offsets, 0)
-	}
+	b.Grow(src.Len(), len(src.Data))
 	n, base := len(b.Offsets), uint32(len(b.Data))
 	b.Offsets = append(b.Offsets, src.Offsets[1:]...)
 	added := b.Offsets[n:]

@@ -117,7 +117,9 @@ func (p *program) agent(path string) (*agent.Agent, error) {
 		return nil, err
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(config.Memory)
+		// The collector aims at under half of the budget. The rest is for the
+		// program itself, mapped pages, and the peak of a call.
+		debug.SetMemoryLimit(config.Memory * 7 / 16)
 	}
 	return &agent.Agent{Config: config, Log: slog.New(slog.NewTextHandler(p.display, nil)), Progress: p.display.show, AfterSpill: p.afterSpill}, nil
 }
