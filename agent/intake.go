@@ -29,9 +29,10 @@ type intake struct {
 	received    atomic.Int64
 
 	// These belong to the applier, and to others only after wait.
-	load     *kv.Load
-	lastRead string
-	failure  error
+	load             *kv.Load
+	lastRead         string
+	loadAmongChanges bool
+	failure          error
 }
 
 // job is a package on its way, or a request to close done once all before it is applied.
@@ -192,6 +193,7 @@ func (in *intake) change(receipt kv.Receipt, j job) error {
 		return in.store.Discard(receipt)
 	}
 	in.progress("applying changes")
+	in.loadAmongChanges = in.loadAmongChanges || slices.Contains(j.rows.Rows.Ops, record.Load)
 	counts, err := in.store.Apply(receipt, j.rows.Rows)
 	if j.pkg.ReadFollows && (errors.Is(err, kv.ErrNotLoaded) || errors.Is(err, record.ErrIncompatible)) {
 		return in.store.Discard(receipt)

@@ -17,10 +17,14 @@ func (s sourceSide) Wait() (source.Standing, error) {
 	if err != nil {
 		return source.Standing{}, err
 	}
-	load := s.in.load
-	return source.Standing{
-		Position: state.Position, Read: state.Read, Owed: !state.Loaded() || state.Owed != "", Loading: load != nil && load.Plain,
-	}, failure
+	standing := source.Standing{
+		Position: state.Position, Read: state.Read, Owed: !state.Loaded() || state.Owed != "",
+		Rows: state.Rows, LoadAmongChanges: s.in.loadAmongChanges,
+	}
+	if load := s.in.load; load != nil {
+		standing.Staged, standing.Loading = load.Received, load.Plain
+	}
+	return standing, failure
 }
 
 func (s sourceSide) Notes() ([]byte, error)       { return s.store.Notes() }

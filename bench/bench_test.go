@@ -2,14 +2,13 @@ package main
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/spile-agent/spile/internal/readback"
 	"github.com/spile-agent/spile/internal/sapsim"
 )
 
@@ -22,11 +21,9 @@ func check(t *testing.T, err error) {
 
 func smallDuckDB(t *testing.T) duckDB {
 	t.Helper()
+	readback.Peer(t, "duckdb")
 	data := dataIn(t.TempDir(), 300)
 	duck, err := newDuckDB(data)
-	if errors.Is(err, exec.ErrNotFound) {
-		t.Skip("duckdb is not on PATH")
-	}
 	check(t, err)
 	check(t, data.generate())
 	return duck

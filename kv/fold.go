@@ -2,6 +2,7 @@ package kv
 
 import (
 	"bytes"
+	"errors"
 	"hash/crc32"
 	"slices"
 )
@@ -57,7 +58,7 @@ func (s *Store) fold(names [][]byte) error {
 }
 
 // foldBlock replaces a block with clean ones: several where it has grown, and
-// together with a neighbour where it has nearly emptied.
+// together with neighbours where it has nearly emptied.
 func (s *Store) foldBlock(t *txn, m *merge, name []byte) error {
 	schema, err := t.schema(t.state.Schema)
 	if err != nil {
@@ -68,26 +69,18 @@ func (s *Store) foldBlock(t *txn, m *merge, name []byte) error {
 		return err // an earlier fold took it as a neighbour
 	}
 	m.reset()
-	take := func(name []byte) error {
-		b, err := g.block(name)
+	var rows []int32
+	for next := name; next != nil; next = g.neighbour(name) {
+		b, err := g.block(next)
 		if err != nil {
 			return err
 		}
-		if err := m.addPieces(t.schema, b.pieces...); err != nil {
+		if err := errors.Join(m.addPieces(t.schema, b.pieces...), g.DeleteBucket(next)); err != nil {
 			return err
 		}
-		return g.DeleteBucket(name)
-	}
-	neighbour := g.neighbour(name)
-	if err := take(name); err != nil {
-		return err
-	}
-	rows := m.liveFrom(0)
-	if len(rows) > 0 && len(rows) < m.blockRows(s.options.BlockRows, schema)/4 && neighbour != nil {
-		if err := take(neighbour); err != nil {
-			return err
+		if rows = m.liveFrom(0); len(rows) == 0 || len(rows) >= m.blockRows(s.options.BlockRows, schema)/4 || m.size > 2*blockBytes {
+			break
 		}
-		rows = m.liveFrom(0)
 	}
 	pieces, err := m.bases(schema, rows, s.options.BlockRows, t.state.Sequence)
 	if err != nil {
@@ -96,14 +89,12 @@ func (s *Store) foldBlock(t *txn, m *merge, name []byte) error {
 	return addBlocks(t.Tx, t.state.Generation, pieces)
 }
 
-// neighbour returns the name of the next block, or else the one before, or nil.
+// neighbour returns the block after one that has been deleted, or else the one before, or nil.
 func (g generation) neighbour(name []byte) []byte {
-	c := g.Cursor()
-	c.Seek(name)
-	other, _ := c.Next()
-	if other == nil {
-		c.Seek(name)
-		other, _ = c.Prev()
+	other, _ := g.Cursor().Seek(name)
+	// bbolt's Last never returns from a tree that this transaction has emptied.
+	if first, _ := g.Cursor().First(); other == nil && first != nil {
+		other, _ = g.Cursor().Last()
 	}
 	return bytes.Clone(other)
 }

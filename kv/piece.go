@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
-	"slices"
 	"sort"
 
 	"github.com/spile-agent/spile/parquetw"
@@ -120,8 +119,6 @@ func (p *piece) suffix(row int) []byte {
 	}
 	return p.keys[le.Uint32(p.ends[4*row-4:]):le.Uint32(p.ends[4*row:])]
 }
-
-func (p *piece) key(row int) []byte { return slices.Concat(p.prefix, p.suffix(row)) }
 
 func (p *piece) op(row int) record.Op {
 	if p.ops == nil {

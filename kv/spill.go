@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 	bolt "go.etcd.io/bbolt"
 )
 
@@ -31,7 +31,9 @@ type Spilled struct {
 func (s *Store) Spill(header, data []byte) (id uint64, err error) {
 	values := [][]byte{seal(header)}
 	for chunk := range slices.Chunk(data, spillChunk) {
-		s.packed = s2.Encode(s.packed[:cap(s.packed)], chunk)
+		if s.packed, err = minlz.Encode(s.packed[:cap(s.packed)], chunk, minlz.LevelSuperFast); err != nil {
+			return 0, err
+		}
 		values = append(values, seal(s.packed))
 	}
 	err = s.file.update(func(tx *bolt.Tx) error {
@@ -87,7 +89,7 @@ func (s *Store) Package(p Spilled) (data []byte, err error) {
 			if err != nil {
 				return err
 			}
-			if chunk, err = s2.Decode(chunk, packed); err != nil {
+			if chunk, err = minlz.Decode(chunk, packed); err != nil {
 				return err
 			}
 			data = append(data, chunk...)

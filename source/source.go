@@ -90,8 +90,14 @@ type Standing struct {
 	Read string
 	// Owed tells whether the rows need a full read.
 	Owed bool
-	// Loading tells whether a full read has brought rows in this round and not ended.
+	// Rows counts the stored rows.
+	Rows int64
+	// Staged counts the rows of a full read that this round has begun and not
+	// ended, and Loading tells whether any of them is no change.
+	Staged  int64
 	Loading bool
+	// LoadAmongChanges tells whether this round's changes held rows of a load.
+	LoadAmongChanges bool
 }
 
 // Phase says what a package's rows are.

@@ -16,6 +16,9 @@ import (
 // is held. Each one costs SAP work on every change.
 const maxRetired = 2
 
+// loadGoesOn is why a subscription that is resumed within its own load owes a full read.
+const loadGoesOn = "the subscription may not have finished its own load"
+
 // capture takes the changes of the entity's subscription. Where there is none
 // that can be resumed, it makes one.
 func (r *reader) capture(ctx context.Context) error {
@@ -93,6 +96,11 @@ func (r *reader) newName(list listing) string {
 // resume streams an existing subscription. blocked tells whether the error
 // says that it cannot be resumed, as when a killed reader's graph still holds it.
 func (r *reader) resume(ctx context.Context, id string) (blocked bool, err error) {
+	if r.notes.Current.Unconfirmed {
+		if err := r.Owe(loadGoesOn); err != nil {
+			return false, err
+		}
+	}
 	standing, err := r.Wait()
 	if err != nil {
 		return false, err
@@ -144,6 +152,8 @@ func (r *reader) subscribe(ctx context.Context, name string, list listing) error
 	case err != nil:
 		return err
 	}
-	r.notes.Current.Live = true
+	after, _ := r.Wait() // a package that is stuck does not make the subscription unusable
+	r.notes.Current.Live, r.notes.Current.Unconfirmed = true, after.Read != s.header.Read
+	r.streamed = &after.Staged
 	return r.saveNotes()
 }

@@ -102,6 +102,8 @@ type reader struct {
 	session    session
 	definition []envelope.Column
 	notes      notes
+	// streamed counts the rows that a subscription made in this round brought.
+	streamed *int64
 }
 
 func (r *reader) read(ctx context.Context) (err error) {
@@ -118,5 +120,13 @@ func (r *reader) read(ctx context.Context) (err error) {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	return r.fullRead(ctx)
+	if err := r.fullRead(ctx); err != nil {
+		return err
+	}
+	standing, err = r.Wait()
+	if err != nil || r.notes.Current == nil || r.streamed != nil && *r.streamed < standing.Rows {
+		return err
+	}
+	r.notes.Current.Unconfirmed = false
+	return r.saveNotes()
 }

@@ -87,8 +87,10 @@ func (s *stream) run(ctx context.Context, config readerConfig) error {
 			if err != nil {
 				return err
 			}
-			if done, err := s.next(ctx, rows); done || err != nil {
+			if done, err := s.next(ctx, rows); err != nil {
 				return err
+			} else if done {
+				return s.end()
 			}
 		}
 	})
@@ -97,6 +99,14 @@ func (s *stream) run(ctx context.Context, config readerConfig) error {
 		return errors.Join(err, s.SetOpen(false))
 	}
 	return err
+}
+
+// end notes what the stream leaves in doubt.
+func (s *stream) end() error {
+	if standing, _ := s.Wait(); standing.LoadAmongChanges {
+		return s.Owe(loadGoesOn)
+	}
+	return nil
 }
 
 // poll spills what one roundtrip brings, and tells whether that held rows.
@@ -132,8 +142,7 @@ func (s *stream) next(ctx context.Context, rows bool) (done bool, err error) {
 		}
 		s.heard = time.Now()
 	}
-	stopping := ctx.Err() != nil
-	if stopping && s.stopBy.IsZero() {
+	if ctx.Err() != nil && s.stopBy.IsZero() {
 		s.stopBy = time.Now().Add(stopGrace)
 		// A first load that breaks off is read again, so it has nothing to lose.
 		if standing, _ := s.Wait(); s.header.Phase == source.Stream && standing.Read != s.header.Read {
@@ -148,6 +157,7 @@ func (s *stream) next(ctx context.Context, rows bool) (done bool, err error) {
 			s.started = time.Now() // a load takes as long as it takes
 		}
 	}
+	stopping := !s.stopBy.IsZero()
 	if rows {
 		if stopping && time.Now().After(s.stopBy) || time.Since(s.started) > overtime*s.RoundLimit {
 			return true, s.Owe("a round had to end while changes were still coming")

@@ -26,6 +26,9 @@ type subscription struct {
 	// Live is set once its first stream has ended well. What resuming does
 	// before that is not known, so it is never tried.
 	Live bool `json:"live,omitempty"`
+	// Unconfirmed is set while its own load may have stopped short. SAP may
+	// then start that again, and not report what was deleted meanwhile.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 }
 
 // notes is what the source remembers between rounds.

@@ -1,0 +1,228 @@
+package agent_test
+
+import (
+	"errors"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/spile-agent/spile/agent"
+	"github.com/spile-agent/spile/internal/fixture"
+	"github.com/spile-agent/spile/internal/sapsim"
+	"github.com/spile-agent/spile/rfc"
+	"github.com/spile-agent/spile/source"
+)
+
+const (
+	orders   = "I_SalesOrder"
+	allTypes = "ZI_AllTypes"
+)
+
+// variants are the behaviours on which descriptions of the engine differ.
+func variants() map[string]sapsim.Switches {
+	all := map[string]sapsim.Switches{
+		"usual": {},
+		"slow":  {PreparePolls: 14, IdleLastBatch: true},
+	}
+	for _, name := range []string{
+		"UUIDInMessage", "LateErrors", "IdleLastBatch", "LastBatchOnData", "EndByPortClose", "BareEnvelopes", "LoadRowsAsU", "LoadOpSpace",
+		"InsertsAsI", "CompactValues", "ISOPackedTimestamps", "CRLF", "NoFinalNewline", "RawControlChars", "SLTMetadata", "WrappedDefinition",
+		"UpperCaseDefinition", "ClientInDefinition", "SplitListing", "SilentEmptyListing", "KeepAlivePings",
+	} {
+		var s sapsim.Switches
+		reflect.ValueOf(&s).Elem().FieldByName(name).SetBool(true)
+		all[name] = s
+	}
+	return all
+}
+
+func TestEveryVariantReplicates(t *testing.T) {
+	for name, switches := range variants() {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, allTypes, switches, "package_rows: 10")
+			if got := r.sync(); got.RejectedValues != 2 || got.State != agent.Replicating {
+				t.Errorf("after the load: %+v", got.Status)
+			}
+			reads := r.sim.FullReads()
+			for range 2 {
+				r.entity.Churn(25)
+				r.entity.Archive("0000000020")
+				r.sync()
+			}
+			if r.sim.FullReads() != reads {
+				t.Errorf("changes cost %d full reads", r.sim.FullReads()-reads)
+			}
+			r.leaves(1, 0)
+		})
+		t.Run(name+", initial", func(t *testing.T) {
+			r := newRig(t, allTypes, switches, "load: initial")
+			r.sync()
+			logons := r.sim.Logons()
+			if got := r.sync(); got.State != agent.Completed || r.sim.Logons() != logons || r.sim.FullReads() != 1 {
+				t.Errorf("state %s after %d full reads and %d more logons", got.State, r.sim.FullReads(), r.sim.Logons()-logons)
+			}
+			r.leaves(0, 0)
+		})
+	}
+}
+
+func TestEveryEntityReplicates(t *testing.T) {
+	for _, object := range []string{orders, "I_SalesOrderItem", "ZI_Wide"} {
+		t.Run(object, func(t *testing.T) {
+			r := newRig(t, object, sapsim.Switches{}, "subscriber: warehouse")
+			r.sync()
+			r.entity.Churn(100)
+			r.sync()
+			if r.leaves(1, 0); r.sim.Subscriptions()[0].Name != "WAREHOUSE" {
+				t.Errorf("subscriptions = %+v", r.sim.Subscriptions())
+			}
+		})
+	}
+}
+
+func TestAChangeEndsTheFirstLoad(t *testing.T) {
+	r := newRig(t, orders, sapsim.Switches{})
+	r.sim.MangleNextPackage(func(envelope string) string { r.entity.Churn(30); return envelope })
+	if r.sync(); r.sim.FullReads() != 1 {
+		t.Errorf("%d full reads, although the load had a definite end", r.sim.FullReads())
+	}
+}
+
+func TestALoadThatPausesPastTheQuietPeriodIsNotTakenForWhole(t *testing.T) {
+	for name, switches := range map[string]sapsim.Switches{
+		"goes on":            {IdleLastBatch: true},
+		"starts again":       {RestartLoadOnResume: true},
+		"goes on, as U":      {LoadRowsAsU: true},
+		"starts again, as U": {LoadRowsAsU: true, RestartLoadOnResume: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			pausing := switches
+			pausing.LoadPausePolls = 20
+			r := newRig(t, orders, pausing)
+			r.sync()
+			r.sim.SetSwitches(switches)
+			r.entity.Churn(60)
+			r.sync()
+			r.entity.Churn(60)
+			if r.sync().FullRead {
+				t.Error("the full reads do not end")
+			}
+			r.leaves(1, 0)
+		})
+	}
+}
+
+func TestAnEmptyEntityGivesAFileWithNoRows(t *testing.T) {
+	for name, switches := range map[string]sapsim.Switches{"usual": {}, "idle": {IdleLastBatch: true}, "close": {EndByPortClose: true}} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, "ZI_Empty", switches)
+			r.sync()
+			key := r.entity.Insert()
+			r.sync()
+			r.entity.Delete(key...)
+			r.sync()
+			r.leaves(1, 0)
+		})
+	}
+}
+
+func TestSilenceIsNeverTakenForAnEnd(t *testing.T) {
+	r := newRig(t, orders, sapsim.Switches{PreparePolls: 1 << 30}, "prepare_timeout: 100ms")
+	var shown atomic.Bool
+	r.Progress = func(p agent.Progress) { shown.CompareAndSwap(false, strings.Contains(p.Doing, "SAP is preparing")) }
+	r.fails("raise prepare_timeout")
+	if _, err := os.Stat(r.snapshot()); err == nil || !shown.Load() {
+		t.Errorf("snapshot: %v; the wait was shown: %v", err, shown.Load())
+	}
+	r.leaves(1, 0)
+	r.sim.SetSwitches(sapsim.Switches{})
+	r.configure(sapsim.Password, "object: "+orders)
+	r.sync()
+	r.leaves(1, 0)
+}
+
+func TestASourceThatNeverGoesQuietIsPublished(t *testing.T) {
+	for name, switches := range map[string]sapsim.Switches{"never quiet": {NeverQuiet: true}, "never empty": {NeverEmpty: true}} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, orders, switches)
+			r.configure(sapsim.Password, "object: "+orders, "quiet_period: 1h", "round_limit: 50ms")
+			for range 2 {
+				if got := r.round(t.Context(), agent.SyncRequest{}); got.Err != nil || len(got.Published) != 1 {
+					t.Fatalf("result = %+v", got)
+				}
+			}
+			r.sim.SetSwitches(sapsim.Switches{})
+			r.sync()
+			r.leaves(1, 0)
+		})
+	}
+}
+
+func TestTheSnapshotIsWrittenOnlyWhenItMustBe(t *testing.T) {
+	r := newRig(t, orders, sapsim.Switches{IdleLastBatch: true})
+	r.sync()
+	before, _ := os.Stat(r.snapshot())
+	got := r.sync()
+	if after, _ := os.Stat(r.snapshot()); len(got.Published) != 0 || !os.SameFile(before, after) {
+		t.Error("an unchanged entity was written again")
+	}
+	fixture.Check(t, os.Remove(r.snapshot()))
+	r.sync()
+}
+
+func TestEngineRefusalsAreNamed(t *testing.T) {
+	for want, c := range map[string]struct {
+		object   string
+		switches sapsim.Switches
+	}{
+		"does not support data extraction": {"ZI_NoExtract", sapsim.Switches{LateErrors: true}},
+		"no definition of CDS entity":      {"ZI_Missing", sapsim.Switches{}},
+		"Not authorized to use operator":   {orders, sapsim.Switches{DeniedOperator: "com.sap.abap.cds.reader.v2"}},
+		"may lack the currency shift":      {orders, sapsim.Switches{IgnoreWireformat: true}},
+	} {
+		t.Run(want, func(t *testing.T) {
+			r := newRig(t, c.object, c.switches)
+			if got := r.fails(want); got.State != agent.Failed || r.sim.RunningGraphs() != 0 {
+				t.Errorf("state %s, with %d graphs running", got.State, r.sim.RunningGraphs())
+			}
+		})
+	}
+}
+
+func TestAWrongPasswordIsTriedOnceAndNeverShown(t *testing.T) {
+	r := newRig(t, orders, sapsim.Switches{})
+	r.configure("not-this-one", "object: "+orders+"}\n  other: {object: ZI_Wide")
+	err := r.Sync(t.Context(), agent.SyncRequest{}, func(agent.SyncResult) {})
+	if !errors.Is(err, rfc.ErrLogonRefused) || strings.Contains(err.Error(), "not-this-one") || r.sim.RefusedLogons() != 1 {
+		t.Errorf("after %d tries: %v", r.sim.RefusedLogons(), err)
+	}
+	r.configure(sapsim.Password, "object: "+orders)
+	r.sync()
+}
+
+func TestEachPackageIsSpilledBeforeTheNextIsAskedFor(t *testing.T) {
+	r := newRig(t, orders, sapsim.Switches{}, "load: initial")
+	var mu sync.Mutex
+	var events []string
+	note := func(event string) {
+		mu.Lock()
+		defer mu.Unlock()
+		events = append(events, event)
+	}
+	var watch func(string) string
+	watch = func(envelope string) string {
+		note("sent")
+		r.sim.MangleNextPackage(watch)
+		return envelope
+	}
+	r.sim.MangleNextPackage(watch)
+	r.AfterSpill = func(source.Header) { note("spilled") }
+	r.sync()
+	if want := append(slices.Repeat([]string{"sent", "spilled"}, 8), "spilled"); !slices.Equal(events, want) {
+		t.Errorf("events = %v", events)
+	}
+}

@@ -1,0 +1,63 @@
+package agent_test
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/spile-agent/spile/internal/sapsim"
+	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/target"
+)
+
+// follower is a target that notes the changes which it is given.
+type follower struct {
+	down    bool
+	wholes  int
+	changes map[string]record.Op
+}
+
+func (*follower) ReadsChanges() bool { return true }
+
+func (f *follower) Publish(_ context.Context, _ string, table target.Table, cursor record.Sequence) (bool, error) {
+	switch {
+	case f.down:
+		return false, errors.New("it is down")
+	case !table.Journalled(cursor):
+		f.wholes++
+		return true, nil
+	}
+	return true, table.EachChange(cursor, func(b *record.Batch) error {
+		for row, op := range b.Ops {
+			f.changes[b.KeyCells(row)[0]] = op
+		}
+		return nil
+	})
+}
+
+func TestATargetThatWasDownCatchesUpAndHoldsUpNoOther(t *testing.T) {
+	r := newRig(t, orders, sapsim.Switches{})
+	f := &follower{changes: map[string]record.Op{}}
+	r.Config.Entities[0].Targets["follower"] = f
+	r.sync()
+
+	f.down = true
+	r.entity.Delete("0000000007")
+	r.fails("target follower: it is down")
+	r.matches(slices.Collect(r.entity.Rows()))
+
+	f.down = false
+	r.entity.Update("0000000008")
+	r.entity.Insert()
+	r.sync()
+	want := map[string]record.Op{"0000000007": record.Delete, "0000000008": record.Update, "0000000301": record.Insert}
+	if f.wholes != 1 || !maps.Equal(f.changes, want) {
+		t.Errorf("the follower got %d whole tables and the changes %v", f.wholes, f.changes)
+	}
+	clear(f.changes)
+	if r.sync(); len(f.changes) != 0 {
+		t.Errorf("the follower got %v again", f.changes)
+	}
+}

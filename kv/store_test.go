@@ -1,0 +1,205 @@
+package kv_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/spile-agent/spile/internal/fixture"
+	"github.com/spile-agent/spile/internal/sapsim"
+	"github.com/spile-agent/spile/kv"
+	"github.com/spile-agent/spile/parquetw"
+	"github.com/spile-agent/spile/record"
+)
+
+func row(op record.Op, key int, text string) fixture.Row {
+	return fixture.Row{Op: op, Cells: []string{fmt.Sprintf("%06d", key), text, "1.5", "20260314"}}
+}
+
+func rows(op record.Op, from, to int) (out []fixture.Row) {
+	for key := from; key < to; key++ {
+		out = append(out, row(op, key, fmt.Sprint("text ", key)))
+	}
+	return out
+}
+
+func stored() parquetw.Layout { return parquetw.Layout{Codec: parquetw.Zstd} }
+
+func (r *rig) blockSizes(t *testing.T) (sizes []int64) {
+	for _, g := range r.read(t, stored()).File.RowGroups() {
+		sizes = append(sizes, g.NumRows())
+	}
+	return sizes
+}
+
+func TestBlocksSplitAsTheyGrowAndMergeAsTheyEmpty(t *testing.T) {
+	r := newRig(t, t.TempDir(), kv.Options{BlockRows: 100})
+	fixture.Check(t, r.fullRead(t, rows(record.Load, 0, 100)))
+	r.apply(t, rows(record.Update, 100, 400)...)
+	if got := r.blockSizes(t); !slices.Equal(got, []int64{100, 100, 100, 100}) {
+		t.Errorf("after growing, the blocks have %v rows", got)
+	}
+	r.apply(t, rows(record.Delete, 5, 295)...)
+	if got := r.blockSizes(t); !slices.Equal(got, []int64{110}) {
+		t.Errorf("after emptying, the blocks have %v rows", got)
+	}
+}
+
+func TestTwoDifferentRowsWithOneKeyFailAFullRead(t *testing.T) {
+	twin := []fixture.Row{row(record.Load, 7, "other")}
+	for name, packages := range map[string][][]fixture.Row{
+		"in one package": {append(rows(record.Load, 0, 20), twin...)},
+		"in two runs":    {rows(record.Load, 0, 20), rows(record.Load, 30, 40), twin},
+	} {
+		r := newRig(t, t.TempDir(), kv.Options{RunBytes: 1, BlockRows: 4})
+		var duplicate *kv.DuplicateKeyError
+		if err := r.fullRead(t, packages...); !errors.As(err, &duplicate) || duplicate.Values[0] != "000007" {
+			t.Errorf("%s: error = %v", name, err)
+		}
+		if err := r.store.View(func(*kv.View) error { return nil }); !errors.Is(err, kv.ErrNotLoaded) {
+			t.Errorf("%s: a view gives %v", name, err)
+		}
+	}
+}
+
+func TestDeletedValuesAreInNoPage(t *testing.T) {
+	r := newRig(t, t.TempDir(), kv.Options{})
+	var all []fixture.Row
+	for key := range 200 {
+		all = append(all, row(record.Load, key, "common"))
+	}
+	all[7].Cells[1] = "a secret"
+	fixture.Check(t, r.fullRead(t, all))
+	plain := parquetw.Layout{Codec: parquetw.None}
+	if !bytes.Contains(r.file(t, plain), []byte("a secret")) {
+		t.Fatal("the value cannot be seen even while its row is there")
+	}
+	r.apply(t, row(record.Delete, 7, ""))
+	if bytes.Contains(r.file(t, plain), []byte("a secret")) {
+		t.Error("the deleted value is still in the file")
+	}
+}
+
+func TestRemovingWhatIsNotThereIsNoChange(t *testing.T) {
+	r := newRig(t, t.TempDir(), kv.Options{})
+	fixture.Check(t, r.fullRead(t, rows(record.Load, 0, 3)))
+	before, _ := r.store.State()
+	counts := r.apply(t, row(record.Delete, 9, ""), row(record.Update, 8, ""), row(record.Delete, 8, ""))
+	if after, _ := r.store.State(); counts != (kv.Counts{}) || after.Sequence != before.Sequence {
+		t.Errorf("counts = %+v, and the sequence went from %v to %v", counts, before.Sequence, after.Sequence)
+	}
+}
+
+func TestColumnsKeepTheirValuesThroughSchemaChanges(t *testing.T) {
+	r := newRig(t, t.TempDir(), kv.Options{})
+	fixture.Check(t, r.fullRead(t, rows(record.Load, 0, 20)))
+	c, text := r.schema.Columns, record.Type{Kind: record.Text}
+	r.schema = &record.Schema{Key: []int{1}, Columns: []record.Column{c[3], c[0], {Name: "New", Type: text}, {Name: "flags", Type: text, Hidden: true}}}
+	r.apply(t, fixture.Row{Op: record.Update, Cells: []string{"20270101", "000001", "new", "staged"}})
+	// A column that comes back is another column: its old values are not the source's.
+	r.schema = &record.Schema{Key: []int{1}, Columns: append(slices.Clone(r.schema.Columns), c[1])}
+	r.apply(t, fixture.Row{Op: record.Update, Cells: []string{"20270102", "000002", "newer", "", "back"}})
+	fixture.Check(t, r.store.Fold())
+
+	got := r.read(t, stored())
+	want := [][]string{
+		{"Date", "Key", "New", "Text"},
+		{"2026-03-14", "000000", sapsim.Null, sapsim.Null}, {"2027-01-01", "000001", "new", sapsim.Null}, {"2027-01-02", "000002", "newer", "back"},
+	}
+	if diff := cmp.Diff(want, append([][]string{got.Columns}, got.Rows[:3]...)); diff != "" {
+		t.Error(diff)
+	}
+	fixture.Check(t, r.store.View(func(v *kv.View) error {
+		b, err := v.Get([]byte("000001"))
+		if flags, _ := b.Vectors[3].Format(0, text); flags != "staged" {
+			t.Errorf("the hidden column holds %q", flags)
+		}
+		return err
+	}))
+	if state, _ := r.store.State(); state.Owed == "" {
+		t.Error("no full read is owed for the new columns")
+	}
+
+	r.schema = &record.Schema{Key: []int{0}, Columns: []record.Column{c[0], {Name: "Date", Type: text}}}
+	_, err := r.store.Apply(r.spill(t), r.batch(t, fixture.Row{Op: record.Update, Cells: []string{"1", "soon"}}))
+	if !errors.Is(err, record.ErrIncompatible) || len(r.spilled(t)) != 1 {
+		t.Errorf("another type gives %v, with %d packages spilled", err, len(r.spilled(t)))
+	}
+}
+
+func TestSpillKeepsPackagesAsReceived(t *testing.T) {
+	r := newRig(t, t.TempDir(), kv.Options{})
+	data := make([]byte, 2<<20+5)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data[1<<19:])
+	_, err := r.store.Spill([]byte("header"), data)
+	fixture.Check(t, err)
+	for _, aside := range []bool{false, true} {
+		r.reopen(t)
+		list := r.spilled(t)
+		got, err := r.store.Package(list[0])
+		if err != nil || len(list) != 1 || list[0].Aside != aside || string(list[0].Header) != "header" || !bytes.Equal(got, data) {
+			t.Fatalf("spill = %+v with %d bytes, %v", list, len(got), err)
+		}
+		fixture.Check(t, r.store.Restart("test"))
+	}
+}
+
+func TestANewerFormatIsRefusedUntouched(t *testing.T) {
+	r := newRig(t, t.TempDir(), kv.Options{})
+	fixture.Check(t, r.store.Close())
+	db, err := bolt.Open(r.path, 0o600, nil)
+	fixture.Check(t, err)
+	fixture.Check(t, db.Update(func(tx *bolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("format"), []byte("2")) }))
+	fixture.Check(t, db.Close())
+	before, _ := os.ReadFile(r.path)
+	_, err = kv.Open(r.path, kv.Options{})
+	if after, _ := os.ReadFile(r.path); err == nil || !strings.Contains(err.Error(), "upgrade spile") || !bytes.Equal(before, after) {
+		t.Errorf("error = %v, and the file is unchanged = %v", err, bytes.Equal(before, after))
+	}
+}
+
+func TestAZeroedPageIsNeverExported(t *testing.T) {
+	r := newRig(t, t.TempDir(), kv.Options{BlockRows: 2000})
+	fixture.Check(t, r.fullRead(t, rows(record.Load, 0, 6000)))
+	r.apply(t, row(record.Update, 5, "changed"), row(record.Delete, 4000, ""))
+	// bbolt falls back to the commit before when the newest meta page is lost.
+	fixture.Check(t, r.store.Control(func(c *kv.Control) { c.Position = "later" }))
+	want := r.file(t, stored())
+	good, err := os.ReadFile(r.path)
+	fixture.Check(t, err)
+
+	refused := 0
+	for page := 0; page < len(bytes.TrimRight(good, "\x00")); page += os.Getpagesize() {
+		path, bad := fmt.Sprint(r.path, page), bytes.Clone(good)
+		clear(bad[page:][:os.Getpagesize()])
+		fixture.Check(t, os.WriteFile(path, bad, 0o600))
+		store, err := kv.Open(path, kv.Options{ReadOnly: true})
+		if err == nil {
+			err = store.View(func(v *kv.View) (err error) {
+				layout := parquetw.Layout{Columns: v.Schema().Columns, Codec: parquetw.Zstd}
+				got := write(t, layout, func(emit func(*parquetw.RowGroup) error) error { err = v.EachGroup(layout, emit); return nil })
+				if err == nil && !bytes.Equal(got, want) {
+					t.Errorf("with the page at %d zeroed, the export is wrong", page)
+				}
+				return err
+			})
+			fixture.Check(t, store.Close())
+		}
+		if err != nil {
+			if refused++; !errors.Is(err, kv.ErrDamaged) || !strings.Contains(err.Error(), path) {
+				t.Errorf("with the page at %d zeroed: %v", page, err)
+			}
+		}
+	}
+	if refused < 10 {
+		t.Errorf("only %d zeroed pages were noticed", refused)
+	}
+}
