@@ -82,7 +82,7 @@ func TestCellsConvert(t *testing.T) {
 		kind(record.Float): {
 			"1.2500000000E+03": "1250", "0.1-": "-0.1", "-0": "0", "": "null", "NaN": "null*", "Inf": "null*", "1E+999": "null*", "0x10": "null*",
 		},
-		kind(record.DecFloat):            {" 1.50E+6144": "1.50E+6144", "12.5-": "-12.5", "": "null", "NaN": "null*"},
+		kind(record.DecFloat):            {"  1.50E+6144": "1.50E+6144", "12.5-": "-12.5", "": "null", "NaN": "null*"},
 		{Kind: record.Binary, Length: 4}: {"0A00FF00": "0A00FF00", "0a00ff00": "0A00FF00", "": "null", "0A00": "null*", "CgD/AA==": "null*"},
 		kind(record.Binary):              {"": "", "00": "00", "0": "null*"},
 	} {
