@@ -125,7 +125,7 @@ func TestABadPackageStaysInTheSpillAndLosesNothing(t *testing.T) {
 }
 
 func TestASignalStopsAtAnEmptyPoll(t *testing.T) {
-	r := newRig(t, orders, sapsim.Switches{})
+	r := newRig(t, orders, sapsim.Switches{BareEnvelopes: true})
 	r.sync()
 	r.configure(sapsim.Password, "object: "+orders, "quiet_period: 1h")
 	r.entity.Churn(200)
@@ -194,4 +194,78 @@ func TestFreshStateAdoptsASubscriptionOnlyWhenTold(t *testing.T) {
 	if r.sync(agent.SyncRequest{Adopt: true}); !slices.Equal(before, r.sim.Subscriptions()) {
 		t.Errorf("subscriptions = %+v", r.sim.Subscriptions())
 	}
+}
+
+// elsewhere is another installation that reads the same system.
+func (r *rig) elsewhere(settings ...string) *rig {
+	other := &rig{T: r.T, sim: r.sim, entity: r.entity, folder: r.TempDir()}
+	other.configure(sapsim.Password, settings...)
+	return other
+}
+
+func TestAnotherStatesSubscriptionOfTheSameNameIsLeftAlone(t *testing.T) {
+	for name, before := range map[string]func(*rig){
+		"ours expired": func(r *rig) {
+			r.sync()
+			r.sim.Expire("WH")
+		},
+		"ours was refused": func(r *rig) {
+			r.sim.SetSwitches(sapsim.Switches{DeniedOperator: reader})
+			r.fails("Not authorized")
+			r.sim.SetSwitches(sapsim.Switches{})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, orders, sapsim.Switches{}, "subscriber: WH")
+			before(r)
+			other := r.elsewhere("object: "+orders, "subscriber: WH")
+			other.sync()
+			r.entity.Churn(30)
+			r.fails("--adopt")
+			if other.sync().FullRead {
+				t.Error("the other state's subscription was disturbed")
+			}
+		})
+	}
+}
+
+func TestAReloadInAnotherSystemTakesNoSubscriptionThere(t *testing.T) {
+	r := newRig(t, orders, sapsim.Switches{}, "subscriber: WH")
+	r.sync()
+	sim, err := sapsim.Start(sapsim.Options{Seed: 3, Rows: 300})
+	fixture.Check(t, err)
+	defer sim.Close()
+	r.sim, r.entity = sim, sim.Entity(orders)
+	other := r.elsewhere("object: "+orders, "subscriber: WH")
+	other.sync()
+	r.entity.Churn(30)
+	r.configure(sapsim.Password, "object: "+orders, "subscriber: WH")
+	r.fails("system was")
+	r.fails("--adopt", agent.SyncRequest{Reload: true})
+	other.sync()
+}
+
+func TestARefusalIsNoGapAndRecoverDoesNotHideIt(t *testing.T) {
+	r := newRig(t, orders, sapsim.Switches{})
+	r.sync()
+	r.sim.SetSwitches(sapsim.Switches{DeniedOperator: reader, LateErrors: true})
+	r.fails("Not authorized")
+	if got := r.round(t.Context(), agent.SyncRequest{Offline: true}); got.Err != nil || got.State != agent.Failed {
+		t.Errorf("after recover: %+v", got)
+	}
+	r.sim.SetSwitches(sapsim.Switches{})
+	if r.sync().FullRead {
+		t.Error("a refusal cost a full read")
+	}
+}
+
+func TestStaleOneOffReadsDoNotPileUp(t *testing.T) {
+	r := newRig(t, orders, sapsim.Switches{}, "load: initial")
+	for range 2 {
+		r.loseReply()
+	}
+	r.fails("has not let go")
+	r.sim.ReleaseStale()
+	r.sync()
+	r.leaves(0, 0)
 }

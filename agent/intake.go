@@ -150,6 +150,8 @@ func (in *intake) handle(j job) {
 	var duplicate *kv.DuplicateKeyError
 	if errors.As(err, &duplicate) {
 		err = fmt.Errorf("%w; name a unique one in `key:`, and run `spile reload %s`", err, in.entity.Name)
+	} else if errors.Is(err, kv.ErrLoadLost) {
+		err = fmt.Errorf("%w; run `spile reload %s`", err, in.entity.Name)
 	}
 	if in.failure = err; err != nil {
 		in.stopReading(err)
@@ -158,12 +160,12 @@ func (in *intake) handle(j job) {
 
 // stuck explains a package that cannot be applied.
 func (in *intake) stuck(j job, cause error) error {
-	name := fmt.Sprint(j.id)
+	name, first := fmt.Sprint(j.id), ""
 	if j.pkg.Name != "" {
-		name += " (" + j.pkg.Name + ")"
+		name, first = name+" ("+j.pkg.Name+")", " once its file is mended or removed,"
 	}
-	return fmt.Errorf("package %s cannot be applied: %w; it is safe in the spill, and `spile reload %s` sets it aside and reads everything again",
-		name, cause, in.entity.Name)
+	return fmt.Errorf("package %s cannot be applied: %w; it is safe in the spill, and%s `spile reload %s` sets it aside and reads everything again",
+		name, cause, first, in.entity.Name)
 }
 
 func (in *intake) apply(j job) (err error) {
@@ -173,6 +175,7 @@ func (in *intake) apply(j job) (err error) {
 	if j.rows.Rows != nil {
 		in.received.Add(int64(j.rows.Rows.Len()))
 	}
+	in.applied++
 	receipt := kv.Receipt{ID: j.id, Position: j.pkg.Position}
 	if j.pkg.Phase == source.Changes || j.pkg.Read == in.lastRead {
 		err = in.change(receipt, j)

@@ -20,13 +20,15 @@ import (
 const (
 	orders   = "I_SalesOrder"
 	allTypes = "ZI_AllTypes"
+	reader   = "com.sap.abap.cds.reader.v2"
 )
 
 // variants are the behaviours on which descriptions of the engine differ.
 func variants() map[string]sapsim.Switches {
 	all := map[string]sapsim.Switches{
-		"usual": {},
-		"slow":  {PreparePolls: 14, IdleLastBatch: true},
+		"usual":                  {},
+		"slow, with one session": {PreparePolls: 25, SessionLimit: 1},
+		"slow":                   {PreparePolls: 14, IdleLastBatch: true},
 	}
 	for _, name := range []string{
 		"UUIDInMessage", "LateErrors", "IdleLastBatch", "LastBatchOnData", "EndByPortClose", "BareEnvelopes", "LoadRowsAsU", "LoadOpSpace",
@@ -181,7 +183,7 @@ func TestEngineRefusalsAreNamed(t *testing.T) {
 	}{
 		"does not support data extraction": {"ZI_NoExtract", sapsim.Switches{LateErrors: true}},
 		"no definition of CDS entity":      {"ZI_Missing", sapsim.Switches{}},
-		"Not authorized to use operator":   {orders, sapsim.Switches{DeniedOperator: "com.sap.abap.cds.reader.v2"}},
+		"Not authorized to use operator":   {orders, sapsim.Switches{DeniedOperator: reader}},
 		"may lack the currency shift":      {orders, sapsim.Switches{IgnoreWireformat: true}},
 	} {
 		t.Run(want, func(t *testing.T) {

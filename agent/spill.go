@@ -71,7 +71,7 @@ func exportPackage(e *Entity, store *kv.Store, s kv.Spilled, p source.Package, f
 		return "", fmt.Errorf("object %q cannot name a folder", e.Settings.Object)
 	}
 	folder = filepath.Join(folder, object)
-	if err := disk.MakeFolder(folder, 0o700); err != nil {
+	if err := disk.MakePrivateFolder(folder); err != nil {
 		return "", err
 	}
 	if p.Data, err = store.Package(s); err != nil {

@@ -86,6 +86,7 @@ type round struct {
 	store   *kv.Store
 	log     *slog.Logger
 	result  SyncResult
+	applied int // packages
 }
 
 func (r *round) run(ctx context.Context) error {
@@ -96,6 +97,9 @@ func (r *round) run(ctx context.Context) error {
 	// What was applied is right as far as it goes, also after a failure or a signal.
 	err = errors.Join(err, r.publish(context.WithoutCancel(ctx)))
 	saveErr := r.store.Control(func(c *kv.Control) {
+		if idle := r.applied == 0 && !r.result.FullRead && len(r.result.Published) == 0; idle && err == nil && r.request.Offline {
+			return // what failed before has not been tried again
+		}
 		c.Error, c.Held = "", errors.Is(err, ErrHeld)
 		if err != nil {
 			c.Error = err.Error()

@@ -55,7 +55,11 @@ func rfcConnection(s agent.Section) (source.Connection, error) {
 // systemName spells a system and client the same however the parameters were typed.
 func systemName(params map[string]string) string {
 	number := func(name string) string { return cmp.Or(strings.TrimLeft(params[name], "0"), "0") }
-	return strings.ToLower(params["ashost"]) + ", instance " + number("sysnr") + ", client " + number("client")
+	name := params["ashost"] + ", instance " + number("sysnr")
+	if gateway := strings.TrimSpace(params["gwhost"] + " " + params["gwserv"]); gateway != "" {
+		name += ", gateway " + gateway
+	}
+	return strings.ToLower(name) + ", client " + number("client")
 }
 
 func replayConnection(s agent.Section) (source.Connection, error) {

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io/fs"
+	"os"
+	"runtime"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -37,16 +39,41 @@ func openFile(path string, options bolt.Options) (*file, error) {
 	options.Timeout, options.FreelistType = lockWait, bolt.FreelistMapType
 	err := f.guard(func() (err error) {
 		f.db, err = bolt.Open(path, 0o600, &options)
-		var system *fs.PathError
 		switch {
 		case errors.Is(err, bolterrors.ErrTimeout):
 			return fmt.Errorf("%s %w; try again when that has ended", path, ErrLocked)
-		case err != nil && !errors.As(err, &system):
+		case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum), errors.Is(err, bolterrors.ErrVersionMismatch):
 			return fmt.Errorf("%w (%w)", ErrDamaged, err)
+		case err != nil:
+			return fmt.Errorf("open state %s: %w", path, err)
 		}
-		return err
+		if err = f.db.View(checkSize); err != nil {
+			return errors.Join(err, f.db.Close())
+		}
+		return nil
 	})
 	return f, err
+}
+
+// checkSize refuses a file that was cut short. What lies past its end is not
+// mapped, and releasePages must never reach there.
+func checkSize(tx *bolt.Tx) error {
+	info, err := os.Stat(tx.DB().Path())
+	if err == nil && info.Size() < tx.Size() {
+		return fmt.Errorf("%w (it has been cut short)", ErrDamaged)
+	}
+	return err
+}
+
+// panicIsBolts tells whether the panic in progress started in bbolt.
+func panicIsBolts() bool {
+	callers := make([]uintptr, 32)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
+	for {
+		if frame, more := frames.Next(); !more || !strings.HasPrefix(frame.Function, "runtime.") {
+			return strings.HasPrefix(frame.Function, "go.etcd.io/bbolt")
+		}
+	}
 }
 
 // guard runs do. bbolt meets a bad page with a panic or a memory fault.
@@ -54,6 +81,9 @@ func (f *file) guard(do func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
+			if _, fault := cause.(interface{ Addr() uintptr }); !fault && !panicIsBolts() {
+				panic(cause)
+			}
 			err = fmt.Errorf("%w (%v)", ErrDamaged, cause)
 		}
 		var named *damageError

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,9 @@ import (
 	"github.com/spile-agent/spile/internal/disk"
 	"github.com/spile-agent/spile/record"
 )
+
+// ErrLoadLost means that the scratch file of a staged full read is gone.
+var ErrLoadLost = errors.New("rows of the unfinished full read are gone")
 
 // LoadState is how far a full read has been staged. A package leaves the spill
 // in the transaction that adds its rows here.
@@ -179,6 +183,9 @@ func (s *Store) scratchPath() string { return s.file.path + ".scratch" }
 func (l *Load) openScratch() error {
 	if l.scratch != nil {
 		return nil
+	}
+	if _, err := os.Stat(l.store.scratchPath()); err != nil && len(l.Runs) > 0 {
+		return fmt.Errorf("%w: %w", ErrLoadLost, err)
 	}
 	scratch, err := openFile(l.store.scratchPath(), bolt.Options{})
 	if err != nil {

@@ -101,20 +101,15 @@ func (m *merge) loadWinners(rows []int32, schema *record.Schema) ([]int32, error
 	if len(twins) == 0 {
 		return rows, nil
 	}
-	differ, err := m.encoder.Differ(m.parts, schema.Stored(), twins)
+	i, err := m.encoder.Differ(m.parts, schema.Stored(), twins)
+	if err != nil || i < 0 {
+		return rows, err
+	}
+	b, err := m.decode(schema, twins[i][:1])
 	if err != nil {
 		return nil, err
 	}
-	for i := range differ {
-		if differ[i].Load() {
-			b, err := m.decode(schema, twins[i][:1])
-			if err != nil {
-				return nil, err
-			}
-			return nil, &DuplicateKeyError{schema.KeyNames(), b.KeyCells(0)}
-		}
-	}
-	return rows, nil
+	return nil, &DuplicateKeyError{schema.KeyNames(), b.KeyCells(0)}
 }
 
 // blockRows returns how many of m's rows make a block, given the usual number.

@@ -3,6 +3,7 @@ package kv
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -121,7 +122,7 @@ func (t *txn) schema(version uint32) (*record.Schema, error) {
 
 // adopt gives a batch's columns their ids, and returns the stored schema for
 // its rows together with those of the given version, if there are any. owed is
-// set when the earlier rows lack a column.
+// set when some rows then lack a column.
 func (t *txn) adopt(b *record.Batch, version uint32, anyRows bool, owed *string) (*record.Schema, error) {
 	current, err := t.schema(version)
 	if err != nil {
@@ -134,6 +135,8 @@ func (t *txn) adopt(b *record.Batch, version uint32, anyRows bool, owed *string)
 		}
 		if next.LastID != current.LastID {
 			*owed = "the source has a new column, which earlier rows lack"
+		} else if len(next.Columns) > len(b.Schema.Columns) && slices.ContainsFunc(b.Ops, func(op record.Op) bool { return !op.Removes() }) {
+			*owed = "the source no longer sends a column, which later rows lack"
 		}
 	}
 	b.Schema = current.Renew(b.Schema)

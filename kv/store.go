@@ -49,7 +49,7 @@ func Open(path string, options Options) (*Store, error) {
 	options.RunBytes = cmp.Or(options.RunBytes, 8<<20)
 	options.FanIn = cmp.Or(options.FanIn, 64)
 	if !options.ReadOnly {
-		if err := disk.MakeFolder(filepath.Dir(path), 0o700); err != nil {
+		if err := disk.MakePrivateFolder(filepath.Dir(path)); err != nil {
 			return nil, err
 		}
 	} else if info, err := os.Stat(path); err == nil && info.Size() == 0 {
@@ -63,6 +63,9 @@ func Open(path string, options Options) (*Store, error) {
 	err = f.view(s.checkFormat)
 	if errors.Is(err, fs.ErrNotExist) && !options.ReadOnly {
 		err = errors.Join(f.update(initialize), disk.SyncFolder(filepath.Dir(path)))
+	}
+	if err == nil && !options.ReadOnly {
+		err = s.sweep()
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())

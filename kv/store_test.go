@@ -102,17 +102,23 @@ func TestColumnsKeepTheirValuesThroughSchemaChanges(t *testing.T) {
 	r := newRig(t, t.TempDir(), kv.Options{})
 	fixture.Check(t, r.fullRead(t, rows(record.Load, 0, 20)))
 	c, text := r.schema.Columns, record.Type{Kind: record.Text}
-	r.schema = &record.Schema{Key: []int{1}, Columns: []record.Column{c[3], c[0], {Name: "New", Type: text}, {Name: "flags", Type: text, Hidden: true}}}
-	r.apply(t, fixture.Row{Op: record.Update, Cells: []string{"20270101", "000001", "new", "staged"}})
-	// A column that comes back is another column: its old values are not the source's.
-	r.schema = &record.Schema{Key: []int{1}, Columns: append(slices.Clone(r.schema.Columns), c[1])}
-	r.apply(t, fixture.Row{Op: record.Update, Cells: []string{"20270102", "000002", "newer", "", "back"}})
+	r.schema = &record.Schema{Key: []int{0}, Columns: c[:1]}
+	r.apply(t, fixture.Row{Op: record.Delete, Cells: []string{"000003"}})
+	if state, _ := r.store.State(); state.Owed != "" {
+		t.Errorf("a delete that has only its key owes a full read: %s", state.Owed)
+	}
+	r.schema = &record.Schema{Key: []int{1}, Columns: []record.Column{c[3], c[0], {Name: "New", Type: text}, {Name: "flags", Type: text, Hidden: true}, c[2], c[1]}}
+	r.apply(t, fixture.Row{Op: record.Update, Cells: []string{"20270101", "000001", "new", "staged", "2", "moved"}})
+	r.schema = &record.Schema{Key: []int{0}, Columns: c[:2]}
+	r.apply(t, fixture.Row{Op: record.Update, Cells: []string{"000002", "fewer"}})
 	fixture.Check(t, r.store.Fold())
 
 	got := r.read(t, stored())
 	want := [][]string{
-		{"Date", "Key", "New", "Text"},
-		{"2026-03-14", "000000", sapsim.Null, sapsim.Null}, {"2027-01-01", "000001", "new", sapsim.Null}, {"2027-01-02", "000002", "newer", "back"},
+		{"Date", "Key", "New", "Amount", "Text"},
+		{"2026-03-14", "000000", sapsim.Null, "1.5", "text 0"},
+		{"2027-01-01", "000001", "new", "2", "moved"},
+		{sapsim.Null, "000002", sapsim.Null, sapsim.Null, "fewer"},
 	}
 	if diff := cmp.Diff(want, append([][]string{got.Columns}, got.Rows[:3]...)); diff != "" {
 		t.Error(diff)
@@ -201,5 +207,31 @@ func TestAZeroedPageIsNeverExported(t *testing.T) {
 	}
 	if refused < 10 {
 		t.Errorf("only %d zeroed pages were noticed", refused)
+	}
+}
+
+func TestAFileThatWasCutShortIsRefused(t *testing.T) {
+	r := newRig(t, t.TempDir(), kv.Options{})
+	fixture.Check(t, r.fullRead(t, rows(record.Load, 0, 20_000)))
+	fixture.Check(t, r.store.Close())
+	fixture.Check(t, os.Truncate(r.path, 64<<10))
+	for _, readOnly := range []bool{true, false} {
+		if _, err := kv.Open(r.path, kv.Options{ReadOnly: readOnly}); !errors.Is(err, kv.ErrDamaged) {
+			t.Errorf("error = %v", err)
+		}
+	}
+}
+
+func TestALoadThatLostItsScratchFileNeverEnds(t *testing.T) {
+	r := newRig(t, t.TempDir(), kv.Options{RunBytes: 1})
+	add := func(from int) error {
+		l, err := r.store.Load("read")
+		fixture.Check(t, err)
+		defer l.Close()
+		return l.Add(r.spill(t), r.batch(t, rows(record.Load, from, from+2)...), false)
+	}
+	fixture.Check(t, errors.Join(add(20), add(10), os.Remove(r.path+".scratch")))
+	if err := add(0); !errors.Is(err, kv.ErrLoadLost) {
+		t.Errorf("error = %v", err)
 	}
 }

@@ -2,6 +2,7 @@ package parquetw
 
 import (
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -93,17 +94,14 @@ func (e *Encoder) Decode(parts []Part, columns []record.Column, rows []int32) ([
 	})
 }
 
-// Differ tells, for each pair of rows, whether they differ in any of the columns.
-func (e *Encoder) Differ(parts []Part, columns []record.Column, pairs [][2]int32) ([]atomic.Bool, error) {
-	out := make([]atomic.Bool, len(pairs))
-	return out, e.eachColumn(parts, columns, func(c *coder, _ int) error {
-		for i, p := range pairs {
-			if !c.whole.Same(p[0], p[1]) {
-				out[i].Store(true)
-			}
-		}
+// Differ returns the index of a pair of rows that differ in some column, or -1.
+func (e *Encoder) Differ(parts []Part, columns []record.Column, pairs [][2]int32) (int, error) {
+	found := make([]int, len(columns))
+	err := e.eachColumn(parts, columns, func(c *coder, col int) error {
+		found[col] = slices.IndexFunc(pairs, func(p [2]int32) bool { return !c.whole.Same(p[0], p[1]) })
 		return nil
 	})
+	return slices.Max(found), err
 }
 
 // eachColumn calls do for each column, with all its rows in the coder's whole.

@@ -18,8 +18,8 @@ type ABAPField struct {
 	Decimals int
 }
 
-// InternalKind returns the one-letter type, from the dictionary type if need be.
-func (f ABAPField) InternalKind() string {
+// internalKind returns the one-letter type, from the dictionary type if need be.
+func (f ABAPField) internalKind() string {
 	if f.Kind != "" {
 		return f.Kind
 	}
@@ -56,7 +56,7 @@ func (f ABAPField) InternalKind() string {
 
 // Type maps the field to a column type. A time of day becomes timeOfDay.
 func (f ABAPField) Type(timeOfDay Kind) (Type, error) {
-	switch f.InternalKind() {
+	switch f.internalKind() {
 	case "C":
 		return Type{Kind: Char}, nil
 	case "N", "g":

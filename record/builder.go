@@ -32,10 +32,12 @@ type Builder struct {
 	rejects  [][]byte // of each row of the tile in hand
 	scratch  []byte
 	expected int // rows
+	room     int // bytes that may still be set aside for them
 }
 
-// NewBuilder starts a batch of about the given number of rows.
-func NewBuilder(schema *Schema, rows int) *Builder {
+// NewBuilder starts a batch of about the given number of rows, whose cells take
+// at most size bytes in all.
+func NewBuilder(schema *Schema, rows, size int) *Builder {
 	own := *schema
 	own.Columns = slices.Clone(schema.Columns)
 	b := &Builder{
@@ -43,6 +45,7 @@ func NewBuilder(schema *Schema, rows int) *Builder {
 		dicts:    make([]dictionary, len(own.Columns)),
 		scratch:  make([]byte, 0, 64),
 		expected: rows,
+		room:     size,
 	}
 	for i, c := range own.Stored() {
 		v := &b.batch.Vectors[i]
@@ -72,7 +75,7 @@ func (b *Builder) Add(t *Tile) error {
 		return err
 	}
 	if first == 0 {
-		b.batch.Keys.Grow(b.expected, b.expected*len(b.batch.Keys.Data)/max(rows, 1))
+		b.reserve(&b.batch.Keys)
 	}
 	wellFormed := utf8.Valid(t.Data)
 	for i := range b.batch.Schema.Columns {
@@ -83,9 +86,8 @@ func (b *Builder) Add(t *Tile) error {
 		}
 		shared := !c.dict.off
 		c.convert(wellFormed)
-		if left := b.expected - b.batch.Len(); shared && c.dict.off && left > 0 {
-			// From here on each row adds a value.
-			v.Blobs.Grow(left, left*len(v.Blobs.Data)/v.Blobs.Len())
+		if shared && c.dict.off {
+			b.reserve(&v.Blobs) // from here on each row adds a value
 		}
 	}
 	rejects := &b.batch.Vectors[len(b.dicts)]
@@ -97,6 +99,14 @@ func (b *Builder) Add(t *Tile) error {
 		}
 	}
 	return nil
+}
+
+// reserve makes room for one more string like these for each row that is still expected.
+func (b *Builder) reserve(blobs *Blobs) {
+	rows := max(b.expected-b.batch.Len(), 0)
+	size := min(rows*(len(blobs.Data)/max(blobs.Len(), 1)+1), b.room)
+	b.room -= size
+	blobs.Grow(rows, size)
 }
 
 // addKeys encodes each row's key, and blanks the other cells of a removed row.

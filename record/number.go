@@ -106,7 +106,7 @@ func parsePacked(cell, buf []byte) (number, outcome) {
 		return n, how
 	}
 	var stamp [stampDigits]byte
-	if !spellStamp(&stamp, trimBlanks(cell)) {
+	if !bytes.Contains(cell, []byte(":")) || !spellStamp(&stamp, trimBlanks(cell)) {
 		return number{}, invalid
 	}
 	if _, _, how = parseTimestamp(cell); how != exact {

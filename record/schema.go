@@ -101,21 +101,25 @@ func (s *Schema) Renew(next *Schema) *Schema {
 	return out
 }
 
-// Evolve is [Schema.Renew] for rows that join rows of s: each type becomes wide
-// enough for both. It fails with [ErrIncompatible] where that cannot be.
+// Evolve returns the schema for the rows of s together with rows of next. Each
+// type becomes wide enough for both, and a column that next lacks stays, since
+// only a full read can show that it is gone. New columns get the ids that
+// [Schema.Renew] gives them. It fails with [ErrIncompatible] where that cannot be.
 func (s *Schema) Evolve(next *Schema) (*Schema, error) {
 	if was, is := s.KeyNames(), next.KeyNames(); !slices.EqualFunc(was, is, strings.EqualFold) {
 		return nil, fmt.Errorf("%w: the key was %v and is now %v", ErrIncompatible, was, is)
 	}
 	out := s.Renew(next)
+	kept, shared := slices.Clone(s.Columns), 0
 	for i := range out.Columns {
 		c := &out.Columns[i]
 		j := s.Find(c.Name)
 		if j < 0 {
+			kept = append(kept, *c)
 			continue
 		}
 		old := s.Columns[j]
-		both, ok := old.Type.union(c.Type)
+		both, ok := old.Type.Union(c.Type)
 		if !ok {
 			return nil, fmt.Errorf("%w: %s was %v and is now %v", ErrIncompatible, c.Name, old.Type, c.Type)
 		}
@@ -123,6 +127,10 @@ func (s *Schema) Evolve(next *Schema) (*Schema, error) {
 			return nil, fmt.Errorf("%w: amounts in %s were %s and are now %s", ErrIncompatible, c.Name, old.Amount, c.Amount)
 		}
 		c.Type = both
+		kept[j], shared = *c, shared+1
+	}
+	if shared < len(s.Columns) {
+		out.Columns, out.Key = kept, s.Key
 	}
 	return out, nil
 }

@@ -63,8 +63,8 @@ func (t Type) DecimalSize() int {
 	return (t.Precision*milliBitsPerDigit/1000+1)/8 + 1
 }
 
-// union returns the narrowest type that holds every value of t and of u.
-func (t Type) union(u Type) (Type, bool) {
+// Union returns the narrowest type that holds every value of t and of u.
+func (t Type) Union(u Type) (Type, bool) {
 	either := func(a, b Kind) bool { return t.Kind == a && u.Kind == b || t.Kind == b && u.Kind == a }
 	switch {
 	case either(Decimal, Decimal):

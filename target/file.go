@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -22,6 +24,7 @@ const (
 	keyLabel      = "spile.key"
 	positionLabel = "spile.position"
 	amountsLabel  = "spile.amounts"
+	layoutLabel   = "spile.layout"
 )
 
 // bufferSize joins small column chunks into one write, and lets large ones pass uncopied.
@@ -38,8 +41,10 @@ func (o Output) labels() (map[string]string, error) {
 	if len(o.Layout.Columns) == 0 {
 		return nil, errors.New("there are no columns to write; a source that has sent no rows may not have named them")
 	}
-	standings := map[string]record.Standing{}
+	standings, layout := map[string]record.Standing{}, crc32.NewIEEE()
+	fmt.Fprintln(layout, o.Layout.Codec, o.Layout.GroupRows)
 	for _, c := range o.Layout.Columns {
+		fmt.Fprintln(layout, c.Name)
 		if c.Amount != "" {
 			standings[c.Name] = c.Amount
 		}
@@ -48,6 +53,7 @@ func (o Output) labels() (map[string]string, error) {
 	amounts, err := json.Marshal(standings)
 	return map[string]string{
 		entityLabel: o.Entity, keyLabel: string(key), positionLabel: o.Table.Sequence().String(), amountsLabel: string(amounts),
+		layoutLabel: fmt.Sprintf("%08x", layout.Sum32()),
 	}, errors.Join(keyErr, err)
 }
 
@@ -80,10 +86,11 @@ func (o Output) WriteFile(ctx context.Context, path string) error {
 	return disk.WriteFile(path, 0o666, func(w io.Writer) error { return o.Stream(ctx, w) })
 }
 
-// IsAt tells whether the file at path holds the entity as the table has it.
+// IsAt tells whether the file at path is the one that WriteFile would write.
 func (o Output) IsAt(path string) bool {
-	labels, _ := labelsAt(path)
-	return labels[entityLabel] == o.Entity && labels[positionLabel] == o.Table.Sequence().String()
+	found, _ := labelsAt(path)
+	labels, err := o.labels()
+	return err == nil && maps.Equal(found, labels)
 }
 
 // prepare makes path's folder, and returns what path leads to, so that a link stays a link.

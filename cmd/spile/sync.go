@@ -76,7 +76,7 @@ func describeRound(r agent.SyncResult) string {
 	add(r.Counts != kv.Counts{}, fmt.Sprintf("%d inserted, %d updated, %d deleted", r.Inserted, r.Updated, r.Deleted))
 	add(r.State == agent.Loading, "the full read has not ended yet")
 	add(r.State == agent.Ready, "nothing has been loaded yet")
-	add(parts == nil, "no changes")
+	add(parts == nil && r.FullReadOwed == nil, "no changes")
 	add(r.Position != nil, count(r.Rows, "row"))
 	add(r.RejectedValues > 0, count(r.RejectedValues, "rejected value")+" (see `spile rejects`)")
 	add(len(r.Published) > 0, "published to "+strings.Join(r.Published, ", "))

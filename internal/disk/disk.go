@@ -35,6 +35,16 @@ func MakeFolder(path string, perm fs.FileMode) error {
 	return SyncFolder(filepath.Dir(path))
 }
 
+// MakePrivateFolder is [MakeFolder] for its owner alone. A folder that is there
+// and in use keeps its mode, since it may be shared on purpose.
+func MakePrivateFolder(path string) error {
+	const private = 0o700
+	if entries, err := os.ReadDir(path); err == nil && len(entries) == 0 {
+		_ = os.Chmod(path, private) // only its owner may, and the files are private anyway
+	}
+	return MakeFolder(path, private)
+}
+
 // tempMark ends up in the name of all that is being written. The name starts
 // with a dot and has no known extension, so that no engine reads it.
 const tempMark = ".spile-tmp-"

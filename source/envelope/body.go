@@ -61,7 +61,7 @@ func readBody(body []byte, l *layout, plain bool) (*record.Batch, error) {
 			}
 			if builder == nil {
 				expected := len(body) / max(used/len(r.tile.Ops), 2*l.cells) * 17 / 16
-				builder = record.NewBuilder(l.schema, max(expected, len(r.tile.Ops)))
+				builder = record.NewBuilder(l.schema, max(expected, len(r.tile.Ops)), len(body))
 			}
 			if err := builder.Add(&r.tile); err != nil {
 				return nil, err
@@ -70,7 +70,7 @@ func readBody(body []byte, l *layout, plain bool) (*record.Batch, error) {
 		window = append(window[:0], text[:len(text)-len(padding)]...)
 	}
 	if builder == nil {
-		builder = record.NewBuilder(l.schema, 0)
+		builder = record.NewBuilder(l.schema, 0, 0)
 	}
 	return builder.Batch(), nil
 }

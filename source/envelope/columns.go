@@ -151,6 +151,10 @@ func (d Decoder) column(f field, dictionary Column, before record.Column, wirefo
 	if dictionary.DataType == "" && abap.Domain == "" && onlyDictionaryTells {
 		t = before.Type
 	}
+	// Starting as wide as the column already is, a cell that cannot join it is a reject.
+	if wide, ok := before.Type.Union(t); ok && t.Kind == record.Decimal {
+		t = wide
+	}
 	c := record.Column{Name: f.Name, Type: t}
 	mayBeAmount := abap.DataType == "" && f.Kind == "P" && abap.Decimals > 0 && t.Kind == record.Decimal
 	switch {

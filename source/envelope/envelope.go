@@ -184,13 +184,13 @@ func (d Decoder) Decode(p source.Package, known *record.Schema) (source.Decoded,
 		return source.Decoded{}, err
 	}
 	out := source.Decoded{Last: e.Attributes.LastBatch.isSet()}
-	if len(e.Attributes.ABAP.Fields) == 0 && len(context.Definition) == 0 {
-		return out, nil
-	}
-	layout, err := d.layout(e, context.Definition, known)
-	if err != nil {
+	switch layout, err := d.layout(e, context.Definition, known); {
+	case err == nil:
+		out.Rows, err = readBody(e.body, layout, context.Plain)
+		return out, err
+	case len(e.Attributes.ABAP.Fields) > 0:
 		return source.Decoded{}, err
 	}
-	out.Rows, err = readBody(e.body, layout, context.Plain)
-	return out, err
+	// With no Fields, the definition only stands in for the columns of an empty entity.
+	return out, nil
 }

@@ -160,3 +160,39 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestACellThatCannotJoinItsWidenedColumnIsAReject(t *testing.T) {
+	first, err := decode(wrap(`1,a,1E33,\n`), &record.Schema{})
+	fixture.Check(t, err)
+	later, err := decode(wrap(`2,b,0.00001,\n`), first.Rows.Schema)
+	fixture.Check(t, err)
+	if got := spell(later.Rows)[0]; got != "L|2|b|*" {
+		t.Errorf("row = %q", got)
+	}
+}
+
+func TestADefinitionThatCannotBeTypedDoesNotFailAnEnvelopeWithNoRows(t *testing.T) {
+	got, err := envelope.Decoder{}.Decode(source.Package{
+		Header: source.Header{Format: envelope.Format, Context: []byte(`{"definition":[{"COLUMNNAME":"A","IS_KEY":"X","ABAPTYPE":"NEW"}]}`)},
+		Data:   []byte(`{"Attributes":{"message.lastBatch":true}}`),
+	}, &record.Schema{})
+	if err != nil || !got.Last {
+		t.Errorf("result = %+v, %v", got, err)
+	}
+}
+
+func TestShortFirstRowsDoNotBlowUpMemory(t *testing.T) {
+	var body strings.Builder
+	for i := range 1400 {
+		note := ""
+		if i >= 120 {
+			note = fmt.Sprintf("%3000d", i)
+		}
+		fmt.Fprintf(&body, `%d,%s,,\n`, i, note)
+	}
+	got, err := decode(wrap(body.String()), &record.Schema{})
+	fixture.Check(t, err)
+	if size := cap(got.Rows.Vectors[1].Blobs.Data); size > 3*body.Len() {
+		t.Errorf("%d bytes of Body reserve %d", body.Len(), size)
+	}
+}

@@ -12,10 +12,6 @@ import (
 	"github.com/spile-agent/spile/source"
 )
 
-// maxRetired is how many subscriptions may wait to be erased before the entity
-// is held. Each one costs SAP work on every change.
-const maxRetired = 2
-
 // loadGoesOn is why a subscription that is resumed within its own load owes a full read.
 const loadGoesOn = "the subscription may not have finished its own load"
 
@@ -34,40 +30,42 @@ func (r *reader) capture(ctx context.Context) error {
 	if err != nil || r.InitialOnly {
 		return err
 	}
+	if c := r.notes.Current; c != nil && list.find(*c) == nil && list.find(subscription{Name: c.Name, Object: c.Object}) != nil {
+		r.notes.Current = nil // ours has gone, and another has its name
+	}
 	if r.notes.Current == nil && r.Subscriber != "" {
 		if err := r.adopt(list); err != nil {
 			return err
 		}
 	}
-	if r.notes.Current == nil {
-		return r.subscribe(ctx, r.newName(list), list)
+	current := r.notes.Current
+	if current == nil {
+		return r.subscribe(ctx, r.newName())
 	}
-
-	name := r.notes.Current.Name
-	found := list.find(*r.notes.Current)
+	found := list.find(*current)
 	if found == nil {
 		// A list proves no absence, but SAP refuses a name that it still has.
-		return r.subscribe(ctx, name, list)
+		return r.subscribe(ctx, current.Name)
 	}
 	blocked, err := r.resume(ctx, found.ID)
 	if !blocked {
 		return err
 	}
-	r.Warn(fmt.Sprintf("subscription %s cannot be resumed (%v); making a new one", name, err))
+	r.Warn(fmt.Sprintf("subscription %s cannot be resumed (%v); making a new one", current.Name, err))
 	if err := r.retire(); err != nil {
 		return err
 	}
-	if list, err = r.tidy(r.session); err != nil {
+	if _, err := r.tidy(r.session); err != nil {
 		return err
 	}
-	return r.subscribe(ctx, r.newName(list), list)
+	return r.subscribe(ctx, r.newName())
 }
 
 // adopt deals with a subscription that has the configured name and is not ours.
 func (r *reader) adopt(list listing) error {
 	s := subscription{Name: r.Subscriber, Object: r.Object, Subscriber: r.Subscriber, Live: true}
 	found := list.find(s)
-	if found == nil || r.retired(s.Name) {
+	if found == nil || slices.Contains(r.unerased, s.Name) {
 		return nil
 	}
 	if !r.Adopt() || !strings.EqualFold(found.Action, replication) {
@@ -77,17 +75,13 @@ func (r *reader) adopt(list listing) error {
 	if err := r.Owe("subscription " + s.Name + " was adopted"); err != nil {
 		return err
 	}
-	r.notes.Current = &s
+	s.ID, r.notes.Current = found.ID, &s
 	return r.saveNotes()
 }
 
-func (r *reader) retired(name string) bool {
-	return slices.ContainsFunc(r.notes.Retired, func(s subscription) bool { return s.Name == name })
-}
-
 // newName returns the configured name, unless a subscription of ours still has it.
-func (r *reader) newName(list listing) string {
-	if r.Subscriber == "" || r.retired(r.Subscriber) && list != nil {
+func (r *reader) newName() string {
+	if r.Subscriber == "" || slices.Contains(r.unerased, r.Subscriber) {
 		return uniqueName(cmp.Or(r.Subscriber, appID))
 	}
 	return r.Subscriber
@@ -109,28 +103,20 @@ func (r *reader) resume(ctx context.Context, id string) (blocked bool, err error
 	err = s.run(ctx, readerConfig{Type: "Existing", ID: id})
 	// The engine's texts vary with its language. After a gap, any refusal is
 	// likely to be this one, and the full read is owed anyway.
-	var refusal *engineError
-	return !s.answered && (says(err, "in use", "used by") || standing.Owed && errors.As(err, &refusal)), err
+	return s.refused(err) && (standing.Owed || says(err, "in use", "used by")), err
 }
 
 // subscribe makes a subscription, and streams its load and first changes.
-func (r *reader) subscribe(ctx context.Context, name string, list listing) error {
-	var waiting []string
-	for _, s := range r.notes.Retired {
-		if !s.OneOff && list.find(s) != nil {
-			waiting = append(waiting, s.Name)
-		}
-	}
-	if len(waiting) >= maxRetired {
-		return fmt.Errorf("%w: SAP has not let go of subscriptions %s, so no further one is made; "+
-			"each sync tries to erase them, which works once their graphs are stopped in SAP", source.ErrHeld, strings.Join(waiting, " and "))
+func (r *reader) subscribe(ctx context.Context, name string) error {
+	if err := r.mayCreate(); err != nil {
+		return err
 	}
 	before, err := r.Wait()
 	if err != nil {
 		return err
 	}
-	earlier := r.notes.Current
-	r.notes.Current = &subscription{Name: name, Object: r.Object, Subscriber: r.Subscriber}
+	earlier, made := r.notes.Current, &subscription{Name: name, Object: r.Object, Subscriber: r.Subscriber}
+	r.notes.Current = made
 	r.notes.Retired = slices.DeleteFunc(r.notes.Retired, func(s subscription) bool { return s.Name == name })
 	if err := r.saveNotes(); err != nil {
 		return err
@@ -145,15 +131,20 @@ func (r *reader) subscribe(ctx context.Context, name string, list listing) error
 		return r.Owe("the subscription is new")
 	}}
 	err = s.run(ctx, readerConfig{Type: "New", Name: name})
-	switch {
-	case !s.answered && says(err, "already exists"):
+	if s.refused(err) && says(err, "already exists") {
 		r.notes.Current = earlier
 		return errors.Join(fmt.Errorf("subscription %s is not in SAP's list for %s, yet: %w", name, r.Object, err), r.saveNotes())
-	case err != nil:
-		return err
 	}
-	after, _ := r.Wait() // a package that is stuck does not make the subscription unusable
-	r.notes.Current.Live, r.notes.Current.Unconfirmed = true, after.Read != s.header.Read
-	r.streamed = &after.Staged
-	return r.saveNotes()
+	if err == nil {
+		after, _ := r.Wait() // a package that is stuck does not make the subscription unusable
+		made.Live, made.Unconfirmed, r.streamed = true, after.Read != s.header.Read, &after.Staged
+	}
+	// SAP gives the id only in its list. Where that fails, the name has to do.
+	list, _ := r.list(r.session)
+	if found := list.find(*made); found != nil {
+		made.ID = found.ID
+	} else if s.refused(err) {
+		r.notes.Current = earlier
+	}
+	return cmp.Or(err, r.saveNotes())
 }

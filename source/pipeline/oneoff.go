@@ -18,6 +18,9 @@ const portClosed = `{"Attributes":{"message.lastBatch":true}}`
 // oneOff runs an Initial Load under a name of its own, and gives take each
 // package up to the definite end.
 func (r *reader) oneOff(ctx context.Context, s session, take func(data []byte) error) error {
+	if err := r.mayCreate(); err != nil {
+		return err
+	}
 	own := subscription{Name: uniqueName(appID + "_ONCE"), Object: r.Object, OneOff: true}
 	r.notes.Retired = append(r.notes.Retired, own)
 	if err := r.saveNotes(); err != nil {

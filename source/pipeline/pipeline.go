@@ -102,6 +102,8 @@ type reader struct {
 	session    session
 	definition []envelope.Column
 	notes      notes
+	// unerased names the retired subscriptions that SAP still listed.
+	unerased []string
 	// streamed counts the rows that a subscription made in this round brought.
 	streamed *int64
 }

@@ -17,8 +17,13 @@ const (
 	initialLoad = "Initial Load"
 )
 
-// overtime is how many round limits a round may last in search of an empty poll.
-const overtime = 3
+const (
+	// overtime is how many round limits a round may last in search of an empty poll.
+	overtime = 3
+	// An envelope with no rows may stand between two packages. So many in a row
+	// are SAP's way of having nothing.
+	idleEnvelopes = 3
+)
 
 type readerConfig struct {
 	Type       string `json:"subscriptionType"`
@@ -68,7 +73,8 @@ type stream struct {
 
 	answered  bool      // the engine has taken the subscription
 	preparing bool      // a new subscription has brought no rows yet
-	probed    bool      // the entity is known to have rows
+	probed    bool      // the look at whether the entity is empty has been taken
+	rowless   int       // polls in a row that brought an envelope and no rows
 	heard     time.Time // when rows last came
 	started   time.Time // when the round limit began to count
 	stopBy    time.Time // set once the round is asked to stop
@@ -80,25 +86,30 @@ func (s *stream) run(ctx context.Context, config readerConfig) error {
 	}
 	config.Action = replication
 	s.preparing, s.heard, s.started = s.header.Phase == source.Stream, time.Now(), time.Now()
-	polled := false
-	err := s.runReader(s.session, config, func(g *graph) error {
-		for polled = true; ; {
-			rows, err := s.poll(g)
-			if err != nil {
-				return err
-			}
-			if done, err := s.next(ctx, rows); err != nil {
-				return err
-			} else if done {
-				return s.end()
+	ended := false
+	err := s.runReader(s.session, config, func(g *graph) (err error) {
+		for !ended && err == nil {
+			var empty bool
+			if empty, err = s.poll(g); err == nil {
+				ended, err = s.next(ctx, empty)
 			}
 		}
+		if err == nil {
+			err = s.end()
+		}
+		ended = err == nil
+		return err
 	})
-	var refusal *engineError
-	if err == nil || !polled && errors.As(err, &refusal) {
+	if ended || s.refused(err) {
 		return errors.Join(err, s.SetOpen(false))
 	}
 	return err
+}
+
+// refused tells whether the engine turned the graph down before it handed anything over.
+func (s *stream) refused(err error) bool {
+	var engine *engineError
+	return !s.answered && errors.As(err, &engine)
 }
 
 // end notes what the stream leaves in doubt.
@@ -109,8 +120,8 @@ func (s *stream) end() error {
 	return nil
 }
 
-// poll spills what one roundtrip brings, and tells whether that held rows.
-func (s *stream) poll(g *graph) (rows bool, err error) {
+// poll spills what one roundtrip brings, and tells whether SAP had nothing to hand over.
+func (s *stream) poll(g *graph) (empty bool, err error) {
 	reply, pollErr := g.poll()
 	if !s.answered && (pollErr == nil || reply.packages != nil) {
 		if s.answered = true; s.onAnswer != nil {
@@ -119,29 +130,36 @@ func (s *stream) poll(g *graph) (rows bool, err error) {
 			}
 		}
 	}
+	empty = true
 	for _, text := range reply.packages {
 		data := []byte(text)
 		if err := s.hand(s.header, data); err != nil {
 			return false, err
 		}
-		// lastBatch means nothing here: some systems send it on every idle poll.
-		holds, _ := envelope.Peek(data)
-		rows = rows || holds
+		// lastBatch ends nothing here: some systems send it on every idle poll.
+		rows, idle := envelope.Peek(data)
+		if s.rowless++; rows {
+			s.heardRows()
+		}
+		empty = empty && !rows && (idle || s.rowless >= idleEnvelopes)
+	}
+	if reply.packages == nil {
+		s.rowless = 0
 	}
 	if pollErr == nil && reply.closed {
 		return false, errors.New("SAP closed the port of a replication")
 	}
-	return rows, pollErr
+	return empty, pollErr
+}
+
+func (s *stream) heardRows() {
+	if s.rowless, s.heard = 0, time.Now(); s.preparing {
+		s.preparing, s.started = false, s.heard
+	}
 }
 
 // next decides what follows a poll, and pauses after an empty one.
-func (s *stream) next(ctx context.Context, rows bool) (done bool, err error) {
-	if rows {
-		if s.preparing {
-			s.preparing, s.started = false, time.Now()
-		}
-		s.heard = time.Now()
-	}
+func (s *stream) next(ctx context.Context, empty bool) (done bool, err error) {
 	if ctx.Err() != nil && s.stopBy.IsZero() {
 		s.stopBy = time.Now().Add(stopGrace)
 		// A first load that breaks off is read again, so it has nothing to lose.
@@ -149,7 +167,7 @@ func (s *stream) next(ctx context.Context, rows bool) (done bool, err error) {
 			return false, context.Cause(ctx)
 		}
 	}
-	if s.preparing {
+	if s.preparing && empty {
 		return s.prepare(ctx)
 	}
 	if time.Since(s.started) > s.RoundLimit {
@@ -158,7 +176,7 @@ func (s *stream) next(ctx context.Context, rows bool) (done bool, err error) {
 		}
 	}
 	stopping := !s.stopBy.IsZero()
-	if rows {
+	if !empty {
 		if stopping && time.Now().After(s.stopBy) || time.Since(s.started) > overtime*s.RoundLimit {
 			return true, s.Owe("a round had to end while changes were still coming")
 		}
@@ -177,10 +195,11 @@ func (s *stream) next(ctx context.Context, rows bool) (done bool, err error) {
 func (s *stream) prepare(ctx context.Context) (done bool, err error) {
 	if !s.probed && time.Since(s.heard) >= min(s.QuietPeriod, s.PrepareTimeout) {
 		s.probed = true
-		if empty, err := s.isEmpty(ctx); empty || err != nil {
-			return empty, err
+		empty, err := s.isEmpty(ctx)
+		if err != nil && ctx.Err() == nil {
+			s.Warn(fmt.Sprintf("cannot tell whether %s is empty (%v); waiting on", s.Object, err))
 		}
-		return false, nil
+		return empty, nil
 	}
 	return false, s.waitForSAP(ctx, s.heard)
 }

@@ -8,10 +8,13 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/spile-agent/spile/source"
 )
 
 const (
 	maxNameLength = 30
+	maxUnerased   = 2
 	// helperWait is the longest wait for the graphs that list and erase.
 	helperWait = 10 * time.Second
 )
@@ -20,6 +23,8 @@ const (
 type subscription struct {
 	Name   string `json:"name"`
 	Object string `json:"object"`
+	// ID is SAP's, once known. It tells ours from a later one of the same name.
+	ID string `json:"id,omitempty"`
 	// Subscriber is the setting that it was made for.
 	Subscriber string `json:"subscriber,omitempty"`
 	OneOff     bool   `json:"one_off,omitempty"`
@@ -33,6 +38,7 @@ type subscription struct {
 
 // notes is what the source remembers between rounds.
 type notes struct {
+	System  string        `json:"system"`
 	Current *subscription `json:"current,omitempty"`
 	// Retired subscriptions may still be in SAP, and are to be erased.
 	Retired []subscription `json:"retired,omitempty"`
@@ -40,10 +46,18 @@ type notes struct {
 
 func (r *reader) loadNotes() error {
 	data, err := r.Notes()
-	if err != nil || data == nil {
-		return err
+	if err == nil && data != nil {
+		err = json.Unmarshal(data, &r.notes)
 	}
-	return json.Unmarshal(data, &r.notes)
+	if r.notes.System != r.connection.system {
+		// In another system, a name that the user chose may be somebody else's.
+		chosen := func(s subscription) bool { return s.Name == s.Subscriber }
+		if c := r.notes.Current; c != nil && chosen(*c) {
+			r.notes.Current = nil
+		}
+		r.notes.System, r.notes.Retired = r.connection.system, slices.DeleteFunc(r.notes.Retired, chosen)
+	}
+	return err
 }
 
 func (r *reader) saveNotes() error {
@@ -74,7 +88,7 @@ type listing []listed
 
 func (l listing) find(s subscription) *listed {
 	i := slices.IndexFunc(l, func(e listed) bool {
-		return strings.EqualFold(e.Name, s.Name) && strings.EqualFold(e.Object, s.Object)
+		return strings.EqualFold(e.Name, s.Name) && strings.EqualFold(e.Object, s.Object) && (s.ID == "" || s.ID == e.ID)
 	})
 	if i < 0 {
 		return nil
@@ -135,7 +149,7 @@ func (r *reader) retire() error {
 // subscriptions that SAP has then.
 func (r *reader) tidy(on session) (listing, error) {
 	list, err := r.list(on)
-	if err != nil || list == nil {
+	if r.unerased = nil; err != nil || list == nil {
 		return nil, err
 	}
 	asked, erased := false, map[string]bool{}
@@ -163,5 +177,18 @@ func (r *reader) tidy(on session) (listing, error) {
 		}
 	}
 	r.notes.Retired = slices.DeleteFunc(r.notes.Retired, func(s subscription) bool { return after.find(s) == nil })
+	for _, s := range r.notes.Retired {
+		r.unerased = append(r.unerased, s.Name)
+	}
 	return after, r.saveNotes()
+}
+
+// mayCreate holds the entity while SAP keeps too many subscriptions that are no
+// longer needed. Each one costs it work.
+func (r *reader) mayCreate() error {
+	if len(r.unerased) < maxUnerased {
+		return nil
+	}
+	return fmt.Errorf("%w: SAP has not let go of subscriptions %s, so no further one is made; "+
+		"each sync tries to erase them, which works once their graphs are stopped in SAP", source.ErrHeld, strings.Join(r.unerased, " and "))
 }

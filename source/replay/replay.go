@@ -109,6 +109,9 @@ func (r *replay) pending(round source.Round, last string) (folder string, names 
 				filepath.Join(folder, names[first]), last)
 		}
 	}
+	if first == len(names) && last == "" {
+		round.Warn("there are no recorded packages in " + folder + " to load from")
+	}
 	if first == len(names) {
 		return folder, nil, nil
 	}
