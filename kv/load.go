@@ -48,6 +48,7 @@ type Load struct {
 	last     record.Sequence
 	pending  *merge
 	receipts []Receipt
+	writing  lane
 }
 
 // Load goes on with the named full read, or starts it in place of any other.
@@ -99,10 +100,13 @@ func (l *Load) Add(r Receipt, b *record.Batch, last bool) error {
 		l.pending.addBatch(b)
 	}
 	l.receipts, l.Ended = append(l.receipts, r), last
-	if !last && l.pending.size < l.store.options.RunBytes {
-		return nil
+	switch {
+	case last:
+		return l.Flush()
+	case l.pending.size >= l.store.options.RunBytes:
+		return l.startFlush()
 	}
-	return l.Flush()
+	return nil
 }
 
 func (l *Load) adopt(b *record.Batch) error {
@@ -124,35 +128,52 @@ func (l *Load) adopt(b *record.Batch) error {
 }
 
 // Flush makes the rows taken so far durable, and takes their packages out of the spill.
-func (l *Load) Flush() error {
+func (l *Load) Flush() (err error) {
+	defer l.writing.finish(&err)
+	return l.startFlush()
+}
+
+// startFlush encodes the rows taken so far, and writes them in the background.
+func (l *Load) startFlush() error {
 	m := l.pending
 	rows, err := m.loadWinners(appendRange(nil, 0, m.Len()), l.schema)
 	if err != nil {
 		return err
 	}
-	var blocks []newPiece
+	var blocks, sorted []newPiece
 	switch {
 	case len(rows) == 0:
 	case len(l.Runs) == 0 && (l.LastKey == nil || bytes.Compare(m.Keys.At(int(rows[0])), l.LastKey) > 0):
 		l.LastKey = append([]byte{}, m.Keys.At(int(rows[len(rows)-1]))...)
 		blocks, err = l.blocks(m, rows)
 	default:
-		err = l.addRun(m, rows)
+		sorted, err = l.pieces(m, rows)
+	}
+	var r run
+	if err == nil && sorted != nil {
+		r, err = l.addRun()
 	}
 	if err != nil {
 		return err
 	}
-	receipts := l.receipts
+	state, receipts := l.LoadState, l.receipts
 	l.receipts = nil
 	m.reset()
-	return l.store.update(func(t *txn) error {
-		t.state.Load = &l.LoadState
-		for _, r := range receipts {
-			if err := t.settle(r); err != nil {
+	return l.writing.next(func() error {
+		if sorted != nil {
+			if err := r.add(sorted); err != nil {
 				return err
 			}
 		}
-		return addBlocks(t.Tx, l.Generation, blocks)
+		return l.store.update(func(t *txn) error {
+			t.state.Load = &state
+			for _, r := range receipts {
+				if err := t.settle(r); err != nil {
+					return err
+				}
+			}
+			return addBlocks(t.Tx, state.Generation, blocks)
+		})
 	})
 }
 
@@ -166,16 +187,13 @@ func (l *Load) blocks(m *merge, rows []int32) ([]newPiece, error) {
 	return m.bases(l.schema, rows, l.store.options.BlockRows, l.last)
 }
 
-func (l *Load) addRun(m *merge, rows []int32) error {
+func (l *Load) addRun() (run, error) {
 	if err := l.openScratch(); err != nil {
-		return err
+		return run{}, err
 	}
 	r, err := l.newRun()
-	if err != nil {
-		return err
-	}
 	l.Runs = append(l.Runs, r.id)
-	return l.extend(r, m, rows)
+	return r, err
 }
 
 func (s *Store) scratchPath() string { return s.file.path + ".scratch" }
@@ -196,12 +214,13 @@ func (l *Load) openScratch() error {
 }
 
 // Close ends the use of l. What was flushed stays staged.
-func (l *Load) Close() error {
-	scratch := l.scratch
-	if l.scratch = nil; scratch == nil {
-		return nil
+func (l *Load) Close() (err error) {
+	l.writing.finish(&err)
+	if l.scratch != nil {
+		err = errors.Join(err, l.scratch.db.Close())
 	}
-	return scratch.db.Close()
+	l.scratch = nil
+	return err
 }
 
 // sweep removes what belongs to neither the served rows nor the staged read.

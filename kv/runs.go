@@ -43,14 +43,24 @@ func (so *sorter) newRun() (r run, err error) {
 	return r, err
 }
 
-// extend adds rows that follow all of the run's.
-func (so *sorter) extend(r run, m *merge, rows []int32) error {
+// pieces encodes rows for a run.
+func (so *sorter) pieces(m *merge, rows []int32) ([]newPiece, error) {
 	size := max(m.blockRows(so.store.options.BlockRows, so.schema)/piecesPerBlock, 1)
-	pieces, err := m.encode(so.schema, cut(rows, size), parquetw.Snappy, record.Sequence{})
+	return m.encode(so.schema, cut(rows, size), parquetw.Snappy, record.Sequence{})
+}
+
+// add stores pieces that follow all of the run's.
+func (r run) add(pieces []newPiece) error {
+	return r.file.update(func(tx *bolt.Tx) error { return addBlocks(tx, r.id, pieces) })
+}
+
+// extend encodes and stores rows that follow all of the run's.
+func (so *sorter) extend(r run, m *merge, rows []int32) error {
+	pieces, err := so.pieces(m, rows)
 	if err != nil {
 		return err
 	}
-	return r.file.update(func(tx *bolt.Tx) error { return addBlocks(tx, r.id, pieces) })
+	return r.add(pieces)
 }
 
 // merge calls emit with the last row of each key, in key order, a slab at a

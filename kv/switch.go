@@ -49,17 +49,14 @@ func (l *Load) mergeRuns() error {
 	if err != nil {
 		return err
 	}
-	var writing lane
 	err = l.merge(runs, func(m *merge, rows []int32) error {
 		blocks, err := l.blocks(m, rows)
 		if err != nil {
 			return err
 		}
-		return writing.next(func() error {
-			return l.store.update(func(t *txn) error { return addBlocks(t.Tx, l.Generation, blocks) })
-		})
+		return l.writing.next(func() error { return run{l.store.file, l.Generation}.add(blocks) })
 	})
-	if writing.finish(&err); err != nil {
+	if err != nil {
 		return err
 	}
 	return l.Flush()

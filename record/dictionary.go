@@ -21,6 +21,15 @@ const (
 // fingerprint is a number, a short string with its length, or a long string's hash.
 type fingerprint struct{ lo, hi uint64 }
 
+// inline returns the fingerprint of the first n bytes. It loads two whole words
+// and masks them, since a branch on the length would often be mispredicted.
+func inline(words *[16]byte, n int) fingerprint {
+	const masks = "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+	le := binary.LittleEndian
+	mask := []byte(masks[inlineBytes-n:][:16])
+	return fingerprint{le.Uint64(words[:]) & le.Uint64(mask), le.Uint64(words[8:])&le.Uint64(mask[8:]) | uint64(n)<<56}
+}
+
 // dictionary adds values to an empty vector, each different value once. When
 // values hardly repeat it gives up, and from then on adds every value.
 type dictionary struct {
@@ -81,21 +90,14 @@ func (d *dictionary) addInt(v *Vector, x int64, row int) int32 {
 func (d *dictionary) addBlob(v *Vector, s []byte, row int) int32 {
 	if !d.off {
 		var p fingerprint
-		if n := uint(len(s)); n <= inlineBytes {
-			// Load two whole words and cut off what lies past the string.
-			words := s[:cap(s)]
-			if len(words) < 16 {
-				var padded [16]byte
-				copy(padded[:], s)
-				words = padded[:]
-			}
-			p.lo = binary.LittleEndian.Uint64(words) & (1<<(8*n) - 1)
-			p.hi = uint64(n) << 56
-			if n > 8 {
-				p.hi |= binary.LittleEndian.Uint64(words[8:]) & (1<<(8*n-64) - 1)
-			}
-		} else {
+		switch {
+		case len(s) > inlineBytes:
 			p = fingerprint{lo: maphash.Bytes(d.seed, s), hi: 1 << 63}
+		case cap(s) >= 16:
+			p = inline((*[16]byte)(s[:16]), len(s))
+		default:
+			var padded [16]byte
+			p = inline(&padded, copy(padded[:], s))
 		}
 		index, slot := d.find(p)
 		if index != Null && (len(s) <= inlineBytes || bytes.Equal(s, v.Blobs.At(int(index)))) {
