@@ -16,6 +16,9 @@ const (
 	// smallPackage is the size under which it saves nothing to read on while a
 	// package is applied.
 	smallPackage = 64 << 10
+	// overlapCost is the memory, in packages' sizes, of reading one package
+	// while a second is decoded and a third applied.
+	overlapCost = 8
 	// massDeleteRows is how many rows a full read may always remove.
 	massDeleteRows = 100
 )
@@ -77,9 +80,9 @@ func (r *round) startIntake(stopReading func(error)) (*intake, error) {
 }
 
 func (in *intake) add(id uint64, p source.Package) {
-	small := len(p.Data) < smallPackage
+	size := int64(len(p.Data))
 	in.toDecode <- job{id: id, pkg: p}
-	if small {
+	if size < smallPackage || size > in.agent.Config.Memory/overlapCost {
 		_ = in.wait() // a failure has stopped the reading
 	}
 }

@@ -43,7 +43,7 @@ func (d *display) show(p agent.Progress) {
 	}
 	if d.bar == nil {
 		d.bar = progressbar.NewOptions(-1, progressbar.OptionSetWriter(d.out), progressbar.OptionSpinnerType(14),
-			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
+			progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
 	}
 	d.bar.Describe(fmt.Sprintf("%s: %s (%s)", p.Entity, p.Doing, count(p.Rows, "row")))
 	_ = d.bar.Add(1) // a spinner that cannot be drawn stops nothing

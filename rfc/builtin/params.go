@@ -17,7 +17,7 @@ import (
 const (
 	gatewayBasePort = 3300
 	routerPort      = "3299"
-	useSDK          = "; use the sdk driver"
+	useSDK          = "; that needs SAP's own RFC library, which this build cannot load"
 )
 
 // destination is what the connection parameters say.
@@ -99,7 +99,7 @@ func refusal(name string) string {
 	case "passwd", "password":
 		return "a password does not belong in params; use password_env, password_file or password_command"
 	case "mshost", "msserv", "sysid", "group", "r3name":
-		return "the builtin driver cannot log on through a message server; give ashost and sysnr, or use the sdk driver"
+		return "the builtin driver cannot log on through a message server; give ashost and sysnr"
 	case "dest":
 		return "the builtin driver does not read sapnwrfc.ini" + useSDK
 	case "mysapsso2", "x509cert", "alias_user":

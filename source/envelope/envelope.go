@@ -47,7 +47,7 @@ func (s scalar) isSet() bool {
 // number returns 0 for a blank, and -1 for what is no number.
 func (s scalar) number() int {
 	text := strings.TrimSpace(string(s))
-	n, err := strconv.Atoi(text)
+	n, err := strconv.Atoi(strings.TrimSuffix(text, ".0"))
 	if err != nil && text != "" {
 		return -1
 	}
