@@ -235,3 +235,12 @@ func TestALoadThatLostItsScratchFileNeverEnds(t *testing.T) {
 		t.Errorf("error = %v", err)
 	}
 }
+
+func TestBlocksAreJoinedWhereTheFooterWouldBeTooLarge(t *testing.T) {
+	r := newRig(t, t.TempDir(), kv.Options{BlockRows: 2})
+	r.schema.Columns[1].Name = strings.Repeat("x", 1<<20)
+	fixture.Check(t, r.fullRead(t, rows(record.Load, 0, 100)))
+	if got := r.blockSizes(t); len(got) != 15 || got[0] != 7 {
+		t.Errorf("the row groups have %v rows", got)
+	}
+}

@@ -119,7 +119,7 @@ func (p *program) agent(path string) (*agent.Agent, error) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// The collector aims at under half of the budget. The rest is for the
 		// program itself, mapped pages, and the peak of a call.
-		debug.SetMemoryLimit(config.Memory * 7 / 16)
+		debug.SetMemoryLimit(config.Memory * 15 / 32)
 	}
 	return &agent.Agent{Config: config, Log: slog.New(slog.NewTextHandler(p.display, nil)), Progress: p.display.show, AfterSpill: p.afterSpill}, nil
 }

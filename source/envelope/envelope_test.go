@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spile-agent/spile/internal/fixture"
+	"github.com/spile-agent/spile/internal/sapsim"
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/source/envelope"
@@ -194,5 +196,18 @@ func TestShortFirstRowsDoNotBlowUpMemory(t *testing.T) {
 	fixture.Check(t, err)
 	if size := cap(got.Rows.Vectors[1].Blobs.Data); size > 3*body.Len() {
 		t.Errorf("%d bytes of Body reserve %d", body.Len(), size)
+	}
+}
+
+func BenchmarkDecodeSalesOrders(b *testing.B) {
+	sim, err := sapsim.Start(sapsim.Options{Rows: 25_000})
+	fixture.Check(b, err)
+	defer sim.Close()
+	first := slices.Collect(sim.Entity("I_SalesOrder").Load(25_000, false))[0]
+	p := source.Package{Header: source.Header{Format: envelope.Format}, Data: first.Envelope}
+	b.SetBytes(int64(len(p.Data)))
+	for b.Loop() {
+		_, err := envelope.Decoder{}.Decode(p, &record.Schema{})
+		fixture.Check(b, err)
 	}
 }

@@ -56,10 +56,10 @@ func (r *reader) hand(h source.Header, data []byte) (err error) {
 
 // waitForSAP pauses while SAP prepares a package that must come.
 func (r *reader) waitForSAP(ctx context.Context, since time.Time) error {
+	r.Waiting("SAP is preparing " + r.Object)
 	if time.Since(since) > r.PrepareTimeout {
 		return fmt.Errorf("SAP sent nothing for %v; look at its extraction jobs in DHCDCMON and SLG1 (object DHCDC), or raise prepare_timeout", r.PrepareTimeout)
 	}
-	r.Waiting("SAP is preparing " + r.Object)
 	pause(ctx, time.Since(since))
 	return nil
 }

@@ -15,8 +15,9 @@ import (
 const (
 	maxNameLength = 30
 	maxUnerased   = 2
-	// helperWait is the longest wait for the graphs that list and erase.
-	helperWait = 10 * time.Second
+	// A graph that lists or erases is given up after so long and so many polls of silence.
+	helperWait  = 10 * time.Second
+	helperPolls = 8
 )
 
 // subscription is one of ours. It is in the notes before it is in SAP.
@@ -99,13 +100,13 @@ func (l listing) find(s subscription) *listed {
 // collect runs a helper graph and joins its output until done accepts it.
 func (r *reader) collect(on session, component string, config json.RawMessage, done func(output []byte) bool) (output []byte, err error) {
 	err = on.run(operator{component, "out", "string", config}, func(g *graph) error {
-		for heard := time.Now(); time.Since(heard) < min(helperWait, 10*r.QuietPeriod); {
+		for heard, polls := time.Now(), 0; polls < helperPolls || time.Since(heard) < min(helperWait, r.QuietPeriod); polls++ {
 			reply, err := g.poll()
 			if output = append(output, strings.Join(reply.packages, "")...); err != nil || reply.closed || done(output) {
 				return err
 			}
 			if reply.packages != nil {
-				heard = time.Now()
+				heard, polls = time.Now(), 0
 			}
 			pause(on.calls, time.Since(heard))
 		}
