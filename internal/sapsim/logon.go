@@ -43,7 +43,8 @@ func logonRefusal(text string) *reply {
 	return r.add(tagErrorText, toChars(text, 0))
 }
 
-// scramblePad is the constant with which every RFC client masks a password.
+// scramblePad is the protocol constant with which RFC clients mask a password,
+// as github.com/oisee/open-rfc-go gives it.
 const scramblePad = "\xf0\xed\x53\xb8\x32\x44\xf1\xf8\x76\xc6\x79\x59\xfd\x4f\x13\xa2" +
 	"\xc1\x51\x95\xec\x54\x83\xc2\x34\x77\x49\x43\xa2\x7d\xe2\x65\x96" +
 	"\x5e\x53\x98\x78\x9a\x17\xa3\x3c\xd3\x83\xa8\xb8\x29\xfb\xdc\xa5" +
