@@ -128,13 +128,12 @@ func (a *Agent) viewing(name string, do func(*Entity, *kv.View) error) error {
 	}
 	loaded := false
 	err = a.reading(e, func(store *kv.Store) error {
-		err := store.View(func(v *kv.View) error { return do(e, v) })
-		if loaded = !errors.Is(err, kv.ErrNotLoaded); !loaded {
-			return nil
-		}
-		return err
+		return store.View(func(v *kv.View) error {
+			loaded = true
+			return do(e, v)
+		})
 	})
-	if err == nil && !loaded {
+	if !loaded && (err == nil || errors.Is(err, kv.ErrNotLoaded)) {
 		return e.blame(fmt.Errorf("%w, so there are no rows yet; run `spile sync`", kv.ErrNotLoaded))
 	}
 	return err

@@ -66,9 +66,9 @@ func (a *Agent) Spill(s Selection, folder string) ([]SpilledPackage, error) {
 }
 
 func exportPackage(e *Entity, store *kv.Store, s kv.Spilled, p source.Package, folder string) (path string, err error) {
-	object := source.RecordingFolder(e.Settings.Object)
-	if !filepath.IsLocal(object) {
-		return "", fmt.Errorf("object %q cannot name a folder", e.Settings.Object)
+	object, err := source.RecordingFolder(e.Settings.Object)
+	if err != nil {
+		return "", err
 	}
 	folder = filepath.Join(folder, object)
 	if err := disk.MakePrivateFolder(folder); err != nil {

@@ -191,7 +191,7 @@ func (l *Load) addRun() (run, error) {
 	if err := l.openScratch(); err != nil {
 		return run{}, err
 	}
-	r, err := l.newRun()
+	r, err := newRun(l.scratch)
 	l.Runs = append(l.Runs, r.id)
 	return r, err
 }

@@ -85,7 +85,7 @@ func (p *partitioner) sort(v *View) (runs []run, err error) {
 			return err
 		}
 		m.Keys.Sort(rows)
-		r, err := p.newRun()
+		r, err := newRun(p.scratch)
 		if err != nil {
 			return err
 		}

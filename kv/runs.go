@@ -34,9 +34,9 @@ type sorter struct {
 	schemas schemas
 }
 
-func (so *sorter) newRun() (r run, err error) {
-	r.file = so.scratch
-	err = r.file.update(func(tx *bolt.Tx) error {
+func newRun(f *file) (r run, err error) {
+	r.file = f
+	err = f.update(func(tx *bolt.Tx) error {
 		r.id, err = newGeneration(tx)
 		return err
 	})
@@ -73,7 +73,7 @@ func (so *sorter) merge(runs []run, emit func(m *merge, rows []int32) error) err
 		if at+n > len(runs) {
 			at = 0
 		}
-		joined, err := so.newRun()
+		joined, err := newRun(so.scratch)
 		if err != nil {
 			return err
 		}

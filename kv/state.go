@@ -128,7 +128,8 @@ func (t *txn) adopt(b *record.Batch, version uint32, anyRows bool, owed *string)
 	if err != nil {
 		return nil, err
 	}
-	next := current.Renew(b.Schema)
+	b.Schema = current.Renew(b.Schema)
+	next := new(*b.Schema)
 	if anyRows {
 		if next, err = current.Evolve(b.Schema); err != nil {
 			return nil, err
@@ -139,7 +140,6 @@ func (t *txn) adopt(b *record.Batch, version uint32, anyRows bool, owed *string)
 			*owed = "the source no longer sends a column, which later rows lack"
 		}
 	}
-	b.Schema = current.Renew(b.Schema)
 	if next.Same(current) {
 		return current, nil
 	}

@@ -41,20 +41,17 @@ func (l *Load) mergeRuns() error {
 	for _, id := range l.Runs {
 		runs = append(runs, run{l.scratch, id})
 	}
-	l.Rows, l.Rejected, l.Runs = 0, 0, nil
-	err := l.store.update(func(t *txn) (err error) {
-		l.Generation, err = newGeneration(t.Tx)
-		return err
-	})
+	merged, err := newRun(l.store.file)
 	if err != nil {
 		return err
 	}
+	l.Generation, l.Rows, l.Rejected, l.Runs = merged.id, 0, 0, nil
 	err = l.merge(runs, func(m *merge, rows []int32) error {
 		blocks, err := l.blocks(m, rows)
 		if err != nil {
 			return err
 		}
-		return l.writing.next(func() error { return run{l.store.file, l.Generation}.add(blocks) })
+		return l.writing.next(func() error { return merged.add(blocks) })
 	})
 	if err != nil {
 		return err

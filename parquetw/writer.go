@@ -70,14 +70,14 @@ func (w *Writer) Write(g *RowGroup) error {
 		ch := &g.chunks[at]
 		meta := &group.Columns[i].MetaData
 		*meta = format.ColumnMetaData{
-			Type: physical(col.Type), Encoding: []format.Encoding{format.Plain, format.RLE, format.RLEDictionary}[:2],
+			Type: physical(col.Type), Encoding: []format.Encoding{format.Plain, format.RLE},
 			PathInSchema: []string{col.Name}, Codec: g.codec.format(), NumValues: int64(g.Rows),
 			TotalUncompressedSize: int64(ch.rawSize), TotalCompressedSize: int64(len(ch.data)),
 			DataPageOffset: w.offset + int64(ch.dictSize),
 			Statistics:     format.Statistics{NullCount: int64(ch.nulls), MinValue: ch.min, MaxValue: ch.max},
 		}
 		if ch.dictSize > 0 {
-			meta.DictionaryPageOffset, meta.Encoding = w.offset, meta.Encoding[:3]
+			meta.DictionaryPageOffset, meta.Encoding = w.offset, append(meta.Encoding, format.RLEDictionary)
 		}
 		group.TotalByteSize += meta.TotalUncompressedSize
 		if err := w.put(ch.data); err != nil {

@@ -61,9 +61,13 @@ func ReadRecording(path string) (p Package, err error) {
 
 // RecordingFolder returns the name of the folder for an object's recordings. The
 // slashes of a namespace, as in /DMO/I_TRAVEL, become #.
-func RecordingFolder(object string) string {
+func RecordingFolder(object string) (string, error) {
+	name := object
 	if strings.HasPrefix(object, "/") {
-		return strings.ReplaceAll(object, "/", "#")
+		name = strings.ReplaceAll(object, "/", "#")
 	}
-	return object
+	if !filepath.IsLocal(name) {
+		return "", fmt.Errorf("object %q cannot name a folder of recorded packages", object)
+	}
+	return name, nil
 }

@@ -55,10 +55,7 @@ func (o Output) WriteFolder(ctx context.Context, path string, by []record.Column
 	if replaces {
 		return disk.Swap(temp, path)
 	}
-	if err := os.Rename(temp, path); err != nil {
-		return err
-	}
-	return disk.SyncFolder(filepath.Dir(path))
+	return disk.Rename(temp, path)
 }
 
 func checkFolder(root string) error {

@@ -110,7 +110,12 @@ func WriteFile(path string, perm fs.FileMode, write func(io.Writer) error) error
 	if err := f.Close(); err != nil {
 		return err
 	}
-	if err := os.Rename(temp, path); err != nil {
+	return Rename(temp, path)
+}
+
+// Rename moves a file or folder to path, durably.
+func Rename(from, path string) error {
+	if err := os.Rename(from, path); err != nil {
 		return err
 	}
 	return SyncFolder(filepath.Dir(path))

@@ -21,7 +21,7 @@ func (r *reader) oneOff(ctx context.Context, s session, take func(data []byte) e
 	if err := r.mayCreate(); err != nil {
 		return err
 	}
-	own := subscription{Name: uniqueName(appID + "_ONCE"), Object: r.Object, OneOff: true}
+	own := subscription{Name: uniqueName(appID + "_ONCE"), Object: r.Object}
 	r.notes.Retired = append(r.notes.Retired, own)
 	if err := r.saveNotes(); err != nil {
 		return err

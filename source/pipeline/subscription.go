@@ -28,7 +28,6 @@ type subscription struct {
 	ID string `json:"id,omitempty"`
 	// Subscriber is the setting that it was made for.
 	Subscriber string `json:"subscriber,omitempty"`
-	OneOff     bool   `json:"one_off,omitempty"`
 	// Live is set once its first stream has ended well. What resuming does
 	// before that is not known, so it is never tried.
 	Live bool `json:"live,omitempty"`

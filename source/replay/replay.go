@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"iter"
 	"os"
@@ -24,15 +23,16 @@ type Connection struct{ Path string }
 
 // Source implements [source.Connection].
 func (c Connection) Source(s source.Settings) (source.Source, error) {
-	if !filepath.IsLocal(source.RecordingFolder(s.Object)) {
-		return nil, errors.New("object must name a folder inside the connection's path")
+	object, err := source.RecordingFolder(s.Object)
+	if err != nil {
+		return nil, err
 	}
-	return &replay{envelope.Decoder{Settings: s}, c.Path}, nil
+	return &replay{envelope.Decoder{Settings: s}, c.Path, object}, nil
 }
 
 type replay struct {
 	envelope.Decoder
-	path string
+	path, object string
 }
 
 func (r *replay) Origin() map[string]string { return map[string]string{"kind": "replay"} }
@@ -123,11 +123,10 @@ func (r *replay) pending(round source.Round, last string) (folder string, names 
 
 // list finds the object's folder, in any case, and returns its packages in name order.
 func (r *replay) list() (folder string, names []string, err error) {
-	object := source.RecordingFolder(r.Settings.Object)
-	folder = filepath.Join(r.path, object)
+	folder = filepath.Join(r.path, r.object)
 	if _, err := os.Stat(folder); err != nil {
 		others, _ := os.ReadDir(r.path)
-		if i := slices.IndexFunc(others, func(e os.DirEntry) bool { return strings.EqualFold(e.Name(), object) }); i >= 0 {
+		if i := slices.IndexFunc(others, func(e os.DirEntry) bool { return strings.EqualFold(e.Name(), r.object) }); i >= 0 {
 			folder = filepath.Join(r.path, others[i].Name())
 		}
 	}
