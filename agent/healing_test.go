@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/spile-agent/spile/internal/fixture"
 	"github.com/spile-agent/spile/internal/sapsim"
 	"github.com/spile-agent/spile/source"
+	"github.com/spile-agent/spile/source/replay"
 )
 
 // loseReply runs a round in which changes are handed over and never arrive.
@@ -268,4 +270,25 @@ func TestStaleOneOffReadsDoNotPileUp(t *testing.T) {
 	r.sim.ReleaseStale()
 	r.sync()
 	r.leaves(0, 0)
+}
+
+func TestAnEntityCanMoveFromRecordingsToASystem(t *testing.T) {
+	r := newRig(t, orders, sapsim.Switches{})
+	folder := filepath.Join(r.folder, orders)
+	fixture.Check(t, os.Mkdir(folder, 0o700))
+	for i, p := range slices.Collect(r.entity.Load(200, false)) {
+		fixture.Check(t, os.WriteFile(filepath.Join(folder, fmt.Sprint(i, ".json")), p.Envelope, 0o600))
+	}
+	e := &r.Config.Entities[0]
+	live := e.Source
+	recorded, err := replay.Connection{Path: r.folder}.Source(e.Settings)
+	fixture.Check(t, err)
+	e.Source = recorded
+	r.sync()
+
+	e.Source = live
+	r.fails("does not belong")
+	r.sync(agent.SyncRequest{Reload: true})
+	r.entity.Churn(10)
+	r.sync()
 }

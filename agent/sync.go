@@ -149,6 +149,9 @@ func (r *round) bind() error {
 	case differences != nil:
 		err = r.store.Restart("the configuration changed")
 	}
+	if err == nil && state.Origin != nil && origin["kind"] != state.Origin["kind"] {
+		err = r.store.SaveNotes(nil) // only the kind that wrote them can read them
+	}
 	if err != nil || maps.Equal(origin, state.Origin) {
 		return err
 	}

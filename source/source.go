@@ -26,7 +26,8 @@ type Connection interface {
 
 // Source is one entity in its system.
 type Source interface {
-	// Origin names where the rows come from. State is not used with another origin.
+	// Origin names where the rows come from. State is not used with another
+	// origin, and notes are not handed to a source of another "kind".
 	Origin() map[string]string
 
 	// Read takes one round's packages. Each is in the spill by the time that
@@ -65,7 +66,7 @@ type Settings struct {
 type Round interface {
 	// Wait returns once all packages so far are applied. It fails when one could not be.
 	Wait() (Standing, error)
-	// Notes returns what SaveNotes last stored, or nil.
+	// Notes returns what SaveNotes last stored, if anything.
 	Notes() ([]byte, error)
 	// SaveNotes durably stores what the source must remember.
 	SaveNotes([]byte) error

@@ -46,7 +46,7 @@ type notes struct {
 
 func (r *reader) loadNotes() error {
 	data, err := r.Notes()
-	if err == nil && data != nil {
+	if err == nil && len(data) > 0 {
 		err = json.Unmarshal(data, &r.notes)
 	}
 	if r.notes.System != r.connection.system {
