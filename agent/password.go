@@ -55,7 +55,8 @@ func (p *Password) Read(ctx context.Context) (string, error) {
 		}
 		shell.Dir, shell.Stderr = p.folder, os.Stderr
 		if data, err = shell.Output(); err != nil {
-			err = fmt.Errorf("password_command: %w", err)
+			// Not wrapped, so that the command's exit code is never taken for spile's.
+			err = errors.New("password_command: " + err.Error())
 		}
 	}
 	if err != nil {

@@ -83,10 +83,9 @@ func (p *program) report(err error) int {
 	codes := make([]int, len(all))
 	for i, err := range all {
 		fmt.Fprintln(p.stderr, "spile:", printableLines(err.Error()))
-		// urfave/cli gives an unknown help topic as a bare error with its own code.
 		var noHelp cli.ExitCoder
 		switch {
-		case errors.Is(err, agent.ErrUsage) || errors.Unwrap(err) == nil && errors.As(err, &noHelp):
+		case errors.Is(err, agent.ErrUsage) || errors.As(err, &noHelp) && noHelp.ExitCode() == 3:
 			codes[i] = exitUsage
 		case errors.Is(err, agent.ErrHeld):
 			codes[i] = exitHeld
