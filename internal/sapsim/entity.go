@@ -17,6 +17,13 @@ type view struct {
 	// edges overrides stored values, by column name, in the first rows.
 	edges        []values
 	noExtraction bool
+	// unreleased marks a view that has no release contract.
+	unreleased bool
+	// noChangeCapture marks a view that can only be read in full.
+	noChangeCapture bool
+	// noKey marks a view without key columns. Some of its rows are identical,
+	// and only [Entity.Churn] and [Entity.Insert] change it.
+	noKey bool
 }
 
 // Entity is a CDS view. A row is computed from the seed, its index and its
@@ -130,7 +137,7 @@ func (e *Entity) commitKey(op operation, key []string) bool {
 	e.server.mu.Lock()
 	defer e.server.mu.Unlock()
 	index, found := sort.Find(e.indexes, func(i int) int { return slices.Compare(key, e.keyOf(i)) })
-	if !found || e.versions[index] == gone {
+	if !found || e.noKey || e.versions[index] == gone {
 		return false
 	}
 	e.commit(op, index)

@@ -24,6 +24,8 @@ const (
 	firstDay   = 18701 // 2021-03-15, in days since 1970
 	historyLen = 1825
 	customers  = 20_000
+	// Without a key, one row in so many starts as a copy of the row before it.
+	twinEvery = 5
 )
 
 // row generates one row at a time into buffers that it reuses.
@@ -79,6 +81,9 @@ func (r *row) seek(index, version int) {
 
 func (r *row) fill(ch change) {
 	e := r.entity
+	if e.noKey && ch.index%twinEvery == 1 {
+		ch.index--
+	}
 	r.seek(ch.index, ch.version)
 	var edge values
 	if ch.index < len(e.edges) {

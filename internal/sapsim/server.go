@@ -37,8 +37,8 @@ type Options struct {
 	// Seed decides every generated value and every change of [Entity.Churn].
 	Seed uint64
 	// Rows is the number of sales orders; the default is 1,000. There are
-	// three items for each, a tenth as many rows in ZI_WIDE and ZI_NOEXTRACT,
-	// and that tenth after the edge rows in ZI_ALLTYPES.
+	// three items for each, and a tenth as many rows in each Z view but
+	// ZI_EMPTY; in ZI_ALLTYPES they follow the edge rows.
 	Rows     int
 	Switches Switches
 }
@@ -138,7 +138,8 @@ func (s *Server) Params() map[string]string {
 }
 
 // Entity returns I_SALESORDER, I_SALESORDERITEM, ZI_ALLTYPES, ZI_WIDE,
-// ZI_EMPTY or ZI_NOEXTRACT, named in any case, or nil.
+// ZI_EMPTY, ZI_NOEXTRACT, ZI_UNRELEASED, ZI_NODELTA or ZI_NOKEY, named in any
+// case, or nil.
 func (s *Server) Entity(name string) *Entity { return s.entities[strings.ToUpper(name)] }
 
 // Logons counts the accepted logons.

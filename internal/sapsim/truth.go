@@ -10,8 +10,8 @@ import (
 // Null stands for a null in the rows of [Entity.Rows].
 const Null = "<null>"
 
-// Rows returns the entity as it is now, in key order, with each cell as a
-// faithful copy must hold it:
+// Rows returns the entity as it is now, in key order (without a key, oldest
+// first), with each cell as a faithful copy must hold it:
 //
 //	text, NUMC, DECFLOAT  as sent, with U+FFFD for a broken character
 //	date                  2026-03-14

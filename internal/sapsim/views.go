@@ -18,7 +18,17 @@ func views(orders int) []view {
 		{name: "ZI_WIDE", description: "400 columns", columns: mixedColumns(400), rows: tenth},
 		{name: "ZI_EMPTY", description: "No rows at first", columns: mixedColumns(8)},
 		{name: "ZI_NOEXTRACT", description: "Extraction not enabled", columns: mixedColumns(8), rows: tenth, noExtraction: true},
+		{name: "ZI_UNRELEASED", description: "Not released", columns: mixedColumns(8), rows: tenth, unreleased: true},
+		{name: "ZI_NODELTA", description: "No change data capture", columns: mixedColumns(8), rows: tenth, noChangeCapture: true},
+		{name: "ZI_NOKEY", description: "No key", columns: withoutKey(mixedColumns(8)), rows: tenth, noChangeCapture: true, noKey: true},
 	}
+}
+
+func withoutKey(columns []Column) []Column {
+	for i := range columns {
+		columns[i].Key = false
+	}
+	return columns
 }
 
 // leadingColumns start every Z view. Revision counts a row's updates.
