@@ -1,36 +1,40 @@
 package sapsim
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 )
 
-func (c *session) datasetDefinition(in request) (outputs, error) {
-	path := in.text("IV_PATH")
-	name, ok := strings.CutPrefix(path, "/CDS/")
-	entity := c.server.Entity(strings.TrimPrefix(name, "TMP/"))
-	if !ok || entity == nil {
-		return outputs{scalars: values{"EV_HTTP_STATUS": "404", "EV_STATUS": "Object " + path + " not found"}}, nil
+func (c *session) datasetDefinition(in Arguments) (Arguments, error) {
+	entity, refusal := c.browsedEntity(in)
+	if entity == nil {
+		return refusal, nil
 	}
-	document, err := json.Marshal(struct {
-		Name    string   `json:"OBJECTNAME"`
-		Text    string   `json:"OBJECTDESCR"`
-		Type    string   `json:"OBJECTTYPE"`
-		Path    string   `json:"OBJECTPATH"`
-		Columns []values `json:"COLUMNS"`
-	}{entity.name, entity.description, "CDS", "/CDS/TMP/" + entity.name, entity.definitionRows(c.switches)})
+	row, rowErr := json.Marshal(entity.browseRow(c.switches))
+	columns, err := json.Marshal(entity.definitionRows(c.switches))
+	if err = errors.Join(rowErr, err); err != nil {
+		return Arguments{}, err
+	}
+	document := fmt.Appendf(bytes.TrimSuffix(row, []byte("}")), `,"COLUMNS":%s}`, columns)
 	if c.switches.WrappedDefinition {
-		document = fmt.Appendf(nil, `{"RESULT":{"COUNT":1,"ARRAY":[%s]}}`, document)
+		return c.list([]json.RawMessage{document}), nil
 	}
-	return outputs{scalars: values{"EV_RESULT_JSON": string(document), "EV_HTTP_STATUS": "200", "EV_STATUS": "OK"}}, err
+	return browserAnswer(http.StatusOK, "OK", document), nil
+}
+
+// definedColumns are the columns that the metadata browser shows.
+func (v view) definedColumns(switches Switches) []Column {
+	if switches.ClientInDefinition {
+		return append([]Column{key(typed("MANDT", "CLNT", 3, nil))}, v.columns...)
+	}
+	return v.columns
 }
 
 func (v view) definitionRows(switches Switches) []values {
-	columns := v.columns
-	if switches.ClientInDefinition {
-		columns = append([]Column{key(typed("MANDT", "CLNT", 3, nil))}, columns...)
-	}
 	spell := func(name string) string {
 		if switches.UpperCaseDefinition {
 			return strings.ToUpper(name)
@@ -38,7 +42,7 @@ func (v view) definitionRows(switches Switches) []values {
 		return name
 	}
 	var rows []values
-	for _, c := range columns {
+	for _, c := range v.definedColumns(switches) {
 		row := values{
 			"COLUMNNAME": spell(c.Name), "COLUMNDESC": c.Name, "IS_KEY": flag(c.Key),
 			"DATAELEMENT": c.element, "DOMAIN": c.Domain, "ABAPTYPE": c.Type,

@@ -34,6 +34,8 @@ func TestSequenceOfPolls(t *testing.T) {
 		"replication":         {switches{}, nil, "4 4 2 - -"},
 		"changes only":        {switches{}, settings{"action": "Delta Load"}, "- -"},
 		"filter ignored":      {switches{}, settings{"filter": "SalesOrder eq '1'"}, "4 4 2 -"},
+		"no change capture":   {switches{}, settings{"action": "Initial Load", "cdsname": "ZI_NODELTA"}, "1 element!"},
+		"all operators":       {switches{DeniedOperator: cdsReader, GrantsAllOperators: true}, nil, "4 4 2 -"},
 		"empty load":          {switches{}, emptyLoad, "element! -"},
 		"empty replication":   {switches{}, empty, "- - -"},
 		"silent empty load":   {switches{SilentEmptyLoad: true}, emptyLoad, "- - -"},
@@ -69,6 +71,8 @@ func TestSetupErrors(t *testing.T) {
 		{switches{}, settings{"chunkSize": `"4"`}, "chunkSize"},
 		{switches{}, settings{"action": "replication"}, "action"},
 		{switches{}, settings{"subscriptionType": "Existing", "subscriptionID": "X"}, "Subscription X does not exist"},
+		{switches{}, settings{"cdsname": "ZI_NODELTA"}, "ZI_NODELTA does not support change data capture"},
+		{switches{DeniedEntity: "I_SalesOrder"}, nil, "Not authorized to read CDS view " + orders},
 		{switches{SessionLimit: 1}, nil, "Number of sessions exceeded"},
 		{switches{DeniedOperator: cdsReader}, nil, "Not authorized to use operator '" + cdsReader + "'"},
 	} {
@@ -221,6 +225,7 @@ func TestListEraseExpire(t *testing.T) {
 	equal(t, "split list", strings.Join(pieces, ""), want)
 
 	contains(t, client.create("com.sap.abap.subscr.eraser.v1", "out", settings{"readerObj": "CDS Views", "cdsSubscrID": id}), "allSubscrID")
+	contains(t, client.erase("UNKNOWN"), "E: Subscription UNKNOWN does not exist")
 	equal(t, "erase", client.erase(id), "")
 	equal(t, "empty list", list(switches{}), []string{`{"subscriptions":[]}`})
 	equal(t, "silent list", list(switches{SilentEmptyListing: true}), nil)
@@ -241,7 +246,7 @@ func TestDefinition(t *testing.T) {
 	contains(t, document, `"REFFIELD":"TransactionCurrency"`)
 
 	_, document = define("/CDS/"+orders, switches{WrappedDefinition: true, ClientInDefinition: true, UpperCaseDefinition: true})
-	for _, want := range []string{`"ARRAY":[{"OBJECTNAME"`, `"ABAPTYPE":"CLNT"`, `"COLUMNNAME":"SALESORDER"`} {
+	for _, want := range []string{`"ARRAY":[{"`, `"ABAPTYPE":"CLNT"`, `"COLUMNNAME":"SALESORDER"`} {
 		contains(t, document, want)
 	}
 	_, document = define("/CDS/ZI_WIDE", switches{})

@@ -1,5 +1,10 @@
 package sapsim
 
+import (
+	"fmt"
+	"slices"
+)
+
 // The one-letter ABAP types of parameters and columns.
 const (
 	kindChar       = 'C'
@@ -18,65 +23,117 @@ const (
 	kindRawString  = 'y'
 	kindString     = 'g'
 	kindUTCLong    = 'p'
+	kindStructure  = 'u'
 	kindTable      = 'h'
 )
 
-// function is a function module of the engine. An error from run cuts the
-// connection; the engine's own errors are outputs.
+// Direction is the section of a function's interface that holds a parameter.
+type Direction byte
+
+// The directions, as the function sees them. Tables travel both ways.
+const (
+	Import Direction = 'I'
+	Export Direction = 'E'
+	Tables Direction = 'T'
+)
+
+// Parameter is a function's parameter, or a field of one.
+type Parameter struct {
+	Name      string
+	Direction Direction
+	// Kind is the one-letter ABAP type: 'u' for a structure, 'h' for a table.
+	Kind byte
+	// Length counts the characters of a character type, and otherwise bytes.
+	Length, Decimals int
+	// Fields are those of a structure, or of a table's line.
+	Fields []Parameter
+
+	// lineType names the structure or the line. Only a deep table has a tableType.
+	lineType, tableType string
+}
+
+// Arguments are the inputs or the outputs of a call, spelt as ABAP stores them:
+// 20260314, -7.25, 0A00. A structure's field is the scalar PARAMETER-FIELD.
+type Arguments struct {
+	Scalars map[string]string
+	Tables  map[string][]map[string]string
+}
+
+// values holds scalars, or the fields of a row, by name.
+type values = map[string]string
+
+// function is a function module. An error from run is an [Exception], or cuts
+// the connection; the engine's own errors are outputs.
 type function struct {
-	inputs, outputs []parameter
-	run             func(*session, request) (outputs, error)
+	parameters []Parameter
+	run        func(*session, Arguments) (Arguments, error)
 }
 
-type outputs struct {
-	scalars values
-	tables  map[string][]values
+func scalar(name string, kind byte, length int) Parameter {
+	return Parameter{Name: name, Kind: kind, Length: length}
 }
 
-// parameter is a function's parameter or a field of a table's line.
-type parameter struct {
-	name   string
-	kind   byte
-	length int // characters for kindChar, otherwise bytes
-	line   *lineType
+func charParam(name string, length int) Parameter { return scalar(name, kindChar, length) }
+
+func stringParam(name string) Parameter { return scalar(name, kindString, 8) }
+
+func int4Param(name string) Parameter { return scalar(name, kindInt4, 4) }
+
+func structure(name, lineType string, fields ...Parameter) Parameter {
+	return Parameter{Name: name, Kind: kindStructure, Fields: fields, lineType: lineType}
 }
 
-type lineType struct {
-	table, name string
-	fields      []parameter
+// tableOf returns a table of a structure's lines, which is flat if it has no tableType.
+func tableOf(tableType string, line Parameter) Parameter {
+	line.Kind, line.Length, line.tableType = kindTable, 8, tableType
+	return line
+}
+
+func (p Parameter) named(name string) Parameter {
+	p.Name = name
+	return p
+}
+
+func (d Direction) of(parameters ...Parameter) []Parameter {
+	for i := range parameters {
+		parameters[i].Direction = d
+	}
+	return parameters
 }
 
 func engineFunctions() map[string]function {
-	char := func(name string, length int) parameter { return parameter{name, kindChar, length, nil} }
-	text := func(name string) parameter { return parameter{name, kindString, 8, nil} }
-	table := func(name string, line *lineType) parameter { return parameter{name, kindTable, 8, line} }
-
-	messages := &lineType{"DHAPE_T_GRAPH_MSG", "DHAPE_GRAPH_MSG", []parameter{char("TYPE", 1), text("TEXT")}}
-	pairs := &lineType{"DHBAS_T_NAME_VALUE_STRING", "DHBAS_NAME_VALUE_STRING", []parameter{text("NAME"), text("VALUE")}}
-	ports := &lineType{"DHAPE_T_GRAPH_PORT", "DHAPE_PORT", []parameter{
-		char("MANDT", 3), char("GRAPH_UUID", 32), {"PORT_NUMBER", kindInt2, 2, nil},
-		char("DIRECTION", 1), char("PORT_STATUS", 1), text("PORT_DATA"),
-	}}
+	messages := tableOf("DHAPE_T_GRAPH_MSG", structure("ET_MSG", "DHAPE_GRAPH_MSG", charParam("TYPE", 1), stringParam("TEXT")))
+	ports := tableOf("DHAPE_T_GRAPH_PORT", structure("ET_PORT", "DHAPE_PORT",
+		charParam("MANDT", 3), charParam("GRAPH_UUID", 32), scalar("PORT_NUMBER", kindInt2, 2),
+		charParam("DIRECTION", 1), charParam("PORT_STATUS", 1), stringParam("PORT_DATA")))
+	pairs := tableOf("DHBAS_T_NAME_VALUE_STRING",
+		structure("IT_PARAMETERS", "DHBAS_NAME_VALUE_STRING", stringParam("NAME"), stringParam("VALUE")))
+	browser := slices.Concat(
+		Import.of(stringParam("IV_PATH"), pairs),
+		Export.of(stringParam("EV_RESULT_JSON"), int4Param("EV_HTTP_STATUS"), stringParam("EV_STATUS")))
+	authority := []Parameter{charParam("USER", 12), charParam("OBJECT", 10)}
+	for n := 1; n <= authorityFields; n++ {
+		authority = append(authority, charParam(fmt.Sprint("FIELD", n), 10), charParam(fmt.Sprint("VALUE", n), 40))
+	}
 	return map[string]function{
-		"DHAPE_GRAPH_VERSION": {
-			inputs:  []parameter{char("IV_VERSION", 30)},
-			outputs: []parameter{char("EV_VERSION", 30), text("EV_CAPABILITIES"), table("ET_MSG", messages)},
-			run:     (*session).graphVersion,
-		},
-		"DHAPE_GRAPH_MANAGER": {
-			inputs:  []parameter{char("IV_MODE", 1), char("IV_APPID", 128), char("IV_GRAPH_UUID", 32), text("IV_GRAPH")},
-			outputs: []parameter{char("EV_GRAPH_UUID", 32), table("ET_MSG", messages)},
-			run:     (*session).graphManager,
-		},
-		"DHAPE_GRAPH_ROUNDTRIP": {
-			inputs:  []parameter{char("IV_GRAPH_UUID", 32), table("IT_PORT", ports), table("IT_MSG", messages)},
-			outputs: []parameter{table("ET_PORT", ports), table("ET_MSG", messages), text("EV_RECONNECT_JSON"), text("EV_RUCKSACK_MD")},
-			run:     (*session).graphRoundtrip,
-		},
-		"DHAMB_SERVICE_DSET_DEFINITION": {
-			inputs:  []parameter{text("IV_PATH"), table("IT_PARAMETERS", pairs)},
-			outputs: []parameter{text("EV_RESULT_JSON"), {"EV_HTTP_STATUS", kindInt4, 4, nil}, text("EV_STATUS")},
-			run:     (*session).datasetDefinition,
-		},
+		"DHAPE_GRAPH_VERSION": {slices.Concat(
+			Import.of(charParam("IV_VERSION", 30)),
+			Export.of(charParam("EV_VERSION", 30), stringParam("EV_CAPABILITIES"), messages),
+		), (*session).graphVersion},
+		"DHAPE_GRAPH_MANAGER": {slices.Concat(
+			Import.of(charParam("IV_MODE", 1), charParam("IV_APPID", 128), charParam("IV_GRAPH_UUID", 32), stringParam("IV_GRAPH")),
+			Export.of(charParam("EV_GRAPH_UUID", 32), messages),
+		), (*session).graphManager},
+		"DHAPE_GRAPH_ROUNDTRIP": {slices.Concat(
+			Import.of(charParam("IV_GRAPH_UUID", 32), ports.named("IT_PORT"), messages.named("IT_MSG")),
+			Export.of(ports, messages, stringParam("EV_RECONNECT_JSON"), stringParam("EV_RUCKSACK_MD")),
+		), (*session).graphRoundtrip},
+		"DHAMB_SERVICE_DSET_BROWSE":     {browser, (*session).datasetBrowse},
+		"DHAMB_SERVICE_DSET_DEFINITION": {browser, (*session).datasetDefinition},
+		"DHAMB_SERVICE_DSET_PREVIEW":    {browser, (*session).datasetPreview},
+		"AUTHORITY_CHECK":               {Import.of(authority...), (*session).authorityCheck},
+		"RFC_SYSTEM_INFO":               {systemInfoInterface(), (*session).systemInfo},
+		"RFC_READ_TABLE":                {readTableInterface(), (*session).readTable},
+		"Z_ECHO":                        {echoInterface(), (*session).echo},
 	}
 }

@@ -28,7 +28,7 @@ type delivery struct {
 	closed   bool
 }
 
-// engineError is a text for ET_MSG, worded as the engine words it.
+// engineError is a text for the client, worded as SAP words it.
 type engineError string
 
 func (e engineError) Error() string { return string(e) }
@@ -65,8 +65,8 @@ func (s *Server) endGraph(uuid string) {
 	delete(s.graphs, uuid)
 }
 
-func (c *session) graphVersion(request) (outputs, error) {
-	return outputs{scalars: values{
+func (c *session) graphVersion(Arguments) (Arguments, error) {
+	return Arguments{Scalars: values{
 		"EV_VERSION": "2.7.0",
 		"EV_CAPABILITIES": fmt.Sprintf(
 			`{"cbSerializationEnabled":false,"sessionStatistics":{"totalSessions":%d,"activeSessions":%[1]d,"totalDialogProcesses":10}}`,
@@ -74,18 +74,18 @@ func (c *session) graphVersion(request) (outputs, error) {
 	}}, nil
 }
 
-func (c *session) graphManager(in request) (outputs, error) {
+func (c *session) graphManager(in Arguments) (Arguments, error) {
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
-	mode := in.chars("IV_MODE")
+	mode := in.Scalars["IV_MODE"]
 	if mode == "C" {
-		if err := c.createGraph(in.text("IV_GRAPH")); err != nil {
+		if err := c.createGraph(in.Scalars["IV_GRAPH"]); err != nil {
 			return failure(err), nil
 		}
 		if c.switches.UUIDInMessage {
 			return message("I", "Graph UUID is "+c.graphUUID+"."), nil
 		}
-		return outputs{scalars: values{"EV_GRAPH_UUID": c.graphUUID}}, nil
+		return Arguments{Scalars: values{"EV_GRAPH_UUID": c.graphUUID}}, nil
 	}
 	g := c.ownGraph(in)
 	switch {
@@ -93,7 +93,7 @@ func (c *session) graphManager(in request) (outputs, error) {
 		return failure(errGraphInvalid), nil
 	case mode == "S":
 		c.server.endGraph(c.graphUUID)
-		return outputs{}, nil
+		return Arguments{}, nil
 	case g.polled:
 		return message("E", "Unexpected graph status (R)"), nil
 	default:
@@ -102,18 +102,18 @@ func (c *session) graphManager(in request) (outputs, error) {
 }
 
 // ownGraph returns the graph that the request names, if it is this session's.
-func (c *session) ownGraph(in request) *graph {
-	if in.chars("IV_GRAPH_UUID") != c.graphUUID {
+func (c *session) ownGraph(in Arguments) *graph {
+	if in.Scalars["IV_GRAPH_UUID"] != c.graphUUID {
 		return nil
 	}
 	return c.server.graphs[c.graphUUID]
 }
 
-func message(severity, text string) outputs {
-	return outputs{tables: map[string][]values{"ET_MSG": {{"TYPE": severity, "TEXT": text}}}}
+func message(severity, text string) Arguments {
+	return Arguments{Tables: map[string][]values{"ET_MSG": {{"TYPE": severity, "TEXT": text}}}}
 }
 
-func failure(err error) outputs { return message("E", err.Error()) }
+func failure(err error) Arguments { return message("E", err.Error()) }
 
 // config is an operator's settings. A key matches in its exact spelling only.
 type config map[string]json.RawMessage
@@ -174,7 +174,7 @@ func (c *session) newOperator(component, port string, settings config) (operator
 	switch {
 	case !ok:
 		return nil, engineError("An exception of type CX_SY_REF_IS_INITIAL occurred")
-	case component == c.switches.DeniedOperator:
+	case component == c.switches.DeniedOperator && !c.switches.GrantsAllOperators:
 		return nil, engineError("Not authorized to use operator '" + component + "' (BADI_DHAPE_ENGINE_OPERATOR)")
 	case port != known.port:
 		return nil, engineError("Operator " + component + " has no port " + port)
@@ -182,13 +182,13 @@ func (c *session) newOperator(component, port string, settings config) (operator
 	return known.create(settings, c.switches)
 }
 
-func (c *session) graphRoundtrip(in request) (outputs, error) {
+func (c *session) graphRoundtrip(in Arguments) (Arguments, error) {
 	port, found, mishap, err := c.pollGraph(in)
 	if err != nil {
 		return failure(err), nil
 	}
 	if mishap.drop {
-		return outputs{}, errDropped
+		return Arguments{}, errDropped
 	}
 	data, status := found.text, "R"
 	if found.envelope != nil {
@@ -200,14 +200,14 @@ func (c *session) graphRoundtrip(in request) (outputs, error) {
 	if found.closed {
 		status = "C"
 	}
-	return outputs{tables: map[string][]values{"ET_PORT": {{
+	return Arguments{Tables: map[string][]values{"ET_PORT": {{
 		"MANDT": Client, "GRAPH_UUID": c.graphUUID, "PORT_NUMBER": port,
 		"DIRECTION": "O", "PORT_STATUS": status, "PORT_DATA": data,
 	}}}}, nil
 }
 
 // pollGraph is the part of a roundtrip that needs the server locked.
-func (c *session) pollGraph(in request) (port string, found delivery, mishap fault, err error) {
+func (c *session) pollGraph(in Arguments) (port string, found delivery, mishap fault, err error) {
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
 	g := c.ownGraph(in)
@@ -215,7 +215,7 @@ func (c *session) pollGraph(in request) (port string, found delivery, mishap fau
 		return "", found, mishap, errGraphInvalid
 	}
 	g.polled = true
-	ready := slices.ContainsFunc(in.deep["IT_PORT"], func(row values) bool {
+	ready := slices.ContainsFunc(in.Tables["IT_PORT"], func(row values) bool {
 		return row["GRAPH_UUID"] == c.graphUUID && row["PORT_NUMBER"] == g.port &&
 			row["DIRECTION"] == "O" && row["PORT_STATUS"] == "R"
 	})

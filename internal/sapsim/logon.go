@@ -5,7 +5,10 @@ import (
 	"strings"
 )
 
-const logonPrefixSize = 18
+const (
+	logonPrefixSize = 18
+	errWrongLogon   = engineError("Name or password is incorrect (repeat logon)")
+)
 
 // logon checks the first message of a connection.
 func (s *Server) logon(message []byte) (*reply, error) {
@@ -17,15 +20,21 @@ func (s *Server) logon(message []byte) (*reply, error) {
 	for _, f := range fields {
 		sent[f.tag] = f.value
 	}
+	if s.admit(string(sent[tagClient]), string(sent[tagUser]), unscramble(sent[tagPassword])) != nil {
+		return logonRefusal(string(errWrongLogon)), nil //nolint:nilerr // The refusal is the reply.
+	}
+	return logonReply("\x05\x04\x01\x00\x03").add(tagLogonState, []byte{0}).add(tagStatus, make([]byte, 4)), nil
+}
+
+func (s *Server) admit(client, user, password string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if string(sent[tagClient]) != Client || !strings.EqualFold(string(sent[tagUser]), User) ||
-		unscramble(sent[tagPassword]) != Password {
+	if client != Client || !strings.EqualFold(user, User) || password != Password {
 		s.refusedLogons++
-		return logonRefusal("Name or password is incorrect (repeat logon)"), nil
+		return errWrongLogon
 	}
 	s.logons++
-	return logonReply("\x05\x04\x01\x00\x03").add(tagLogonState, []byte{0}).add(tagStatus, make([]byte, 4)), nil
+	return nil
 }
 
 func logonReply(outcome string) *reply {

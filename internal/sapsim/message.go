@@ -70,9 +70,6 @@ type request struct {
 	deep     map[string][]values
 }
 
-// values holds scalars, or the fields of a row, by name.
-type values map[string]string
-
 func parseRequest(message []byte) (request, error) {
 	fields, err := parseFields(message, 4)
 	r := request{scalars: map[string][]byte{}, flat: map[string][][]byte{}, deep: map[string][]values{}}
@@ -121,12 +118,6 @@ func (r request) addDeepTable(document []byte) error {
 		r.deep[table.XMLName.Local] = append(r.deep[table.XMLName.Local], row)
 	}
 	return nil
-}
-
-func (r request) chars(name string) string { return fromChars(r.scalars[name]) }
-
-func (r request) text(name string) string {
-	return strings.TrimSuffix(string(r.scalars[name]), "\x00")
 }
 
 // reply builds a message for the client.
@@ -186,18 +177,18 @@ func (r *reply) numberedTable(number int) {
 	r.add(tagNumbered, descriptor).add(tagNumberedAt, nil)
 }
 
-func (r *reply) deepTable(p parameter, rows []values) {
-	document := fmt.Appendf(nil, "<%s>", p.name)
+func (r *reply) deepTable(p Parameter, rows []values) {
+	document := fmt.Appendf(nil, "<%s>", p.Name)
 	for _, row := range rows {
 		document = append(document, "<item>"...)
-		for _, f := range p.line.fields {
-			document = fmt.Appendf(document, "<%s>", f.name)
-			document = appendXMLText(document, row[f.name])
-			document = fmt.Appendf(document, "</%s>", f.name)
+		for _, f := range p.Fields {
+			document = fmt.Appendf(document, "<%s>", f.Name)
+			document = appendXMLText(document, row[f.Name])
+			document = fmt.Appendf(document, "</%s>", f.Name)
 		}
 		document = append(document, "</item>"...)
 	}
-	document = fmt.Appendf(document, "</%s>", p.name)
+	document = fmt.Appendf(document, "</%s>", p.Name)
 	r.bytes = slices.Grow(r.bytes, len(document)+len(document)/1024+1024)
 	r.add(tagDeepBound, nil)
 	for piece := range slices.Chunk(document, 16<<10) {

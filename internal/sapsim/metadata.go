@@ -1,6 +1,7 @@
 package sapsim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -12,77 +13,87 @@ const (
 )
 
 // flatInterface answers RFC_GET_FUNCTION_INTERFACE.
-func flatInterface(_ string, f function) *reply {
+func flatInterface(f function) *reply {
 	return success().
 		scalar("REMOTE_BASXML_SUPPORTED", toChars("", 1)).
 		scalar("REMOTE_CALL", toChars("R", 1)).
 		scalar("UPDATE_TASK", toChars("", 1)).
-		flatTable("PARAMS", parameterRows(f, nil, func(p parameter) int { return p.length })...).
+		flatTable("PARAMS", parameterRows(f, nil, func(p Parameter) int { return p.Length })...).
 		flatTable("RESUMABLE_EXCEPTIONS")
 }
 
 // deepInterface answers RFC_METADATA_GET, which also describes table types.
 func deepInterface(name string, f function) *reply {
-	var described []*lineType
+	described := map[string]bool{"": true}
 	var types [][]byte
-	for _, p := range slices.Concat(f.inputs, f.outputs) {
-		if p.line != nil && !slices.Contains(described, p.line) {
-			described = append(described, p.line)
-			types = append(types, typeRows(p.line)...)
+	for _, p := range f.parameters {
+		if !described[p.lineType] {
+			described[p.lineType] = true
+			types = append(types, typeRows(p)...)
 		}
 	}
 	funcname := toChars(name, nameLength)
 	return success().
 		flatTable("FUNCTIONNAMES", slices.Concat(funcname, toChars(" "+generatedDate+generatedTime, 0))).
-		flatTable("PARAMETERS", parameterRows(f, funcname, parameter.size)...).
+		flatTable("PARAMETERS", parameterRows(f, funcname, Parameter.size)...).
 		flatTable("DATATYPESCONT", types...)
 }
 
-// size is the parameter's length in bytes.
-func (p parameter) size() int {
-	if p.kind == kindChar {
-		return 2 * p.length
+// structureDefinition answers RFC_GET_STRUCTURE_DEFINITION, which knows the
+// flat structures only.
+func (s *Server) structureDefinition(name string) (*reply, error) {
+	for _, f := range s.functions {
+		for _, p := range f.parameters {
+			if p.Fields == nil || p.lineType != name || p.tableType != "" {
+				continue
+			}
+			var rows [][]byte
+			offset := 0
+			for i, field := range p.Fields {
+				rows = append(rows, slices.Concat(toChars(name, nameLength), toChars(field.Name, nameLength),
+					toInt4(i+1), toInt4(offset), toInt4(field.size()), toInt4(field.Decimals), toChars(string(field.Kind), 1)))
+				offset += field.size()
+			}
+			return success().scalar("TABLENGTH", toInt4(offset)).flatTable("FIELDS", rows...), nil
+		}
 	}
-	return p.length
+	return nil, Exception("TABLE_NOT_ACTIVE")
 }
 
-func parameterRows(f function, prefix []byte, length func(parameter) int) [][]byte {
+func parameterRows(f function, prefix []byte, length func(Parameter) int) [][]byte {
 	var rows [][]byte
-	for i, p := range slices.Concat(f.inputs, f.outputs) {
-		class, optional, table := "I", "X", ""
-		if i >= len(f.inputs) {
-			class, optional = "E", ""
-		}
-		if p.line != nil {
-			table = p.line.table
+	for i, p := range f.parameters {
+		if p.Direction == Tables {
+			p.Kind = kindStructure // it is declared by its line
 		}
 		rows = append(rows, slices.Concat(prefix,
-			toChars(class, 1), toChars(p.name, nameLength), toChars(table, nameLength), toChars("", nameLength),
-			toChars(string(p.kind), 1), toInt4(i+1), toInt4(0), toInt4(length(p)), toInt4(0),
-			toChars("", 21), toChars("", 79), toChars(optional, 1)))
+			toChars(string(p.Direction), 1), toChars(p.Name, nameLength), toChars(cmp.Or(p.tableType, p.lineType), nameLength),
+			toChars("", nameLength), toChars(string(p.Kind), 1), toInt4(i+1), toInt4(0), toInt4(length(p)), toInt4(p.Decimals),
+			toChars("", 21), toChars("", 79), toChars(flag(p.Direction != Export), 1)))
 	}
 	return rows
 }
 
-// typeRows describes a table type in one row, and its line in one for each field.
-func typeRows(line *lineType) [][]byte {
-	total := 0
-	for _, f := range line.fields {
-		total += f.size()
-	}
+// typeRows describes a table type in one row, and a line in one for each field.
+func typeRows(p Parameter) (rows [][]byte) {
 	// Lengths and offsets come in pairs: without Unicode, and with it.
-	pair := func(n int) []byte { return toChars(fmt.Sprintf("%06d%06d", n, n), 0) }
-	row := func(owner, component, fieldType, dataType string, f parameter, offset int) []byte {
+	pair := func(n int) []byte { return toChars(padded(n)+padded(n), 0) }
+	row := func(owner, component, fieldType, dataType string, f Parameter, offset int) []byte {
 		return slices.Concat(
-			toChars(owner, nameLength), toChars(f.name, nameLength), toChars(component, 1),
-			toChars(fieldType, nameLength), toChars(dataType, 4), pair(total), toChars("", 60),
-			toChars("000000"+string(f.kind), 0), pair(offset), pair(f.size()), toChars(generatedDate+generatedTime, 0))
+			toChars(owner, nameLength), toChars(f.Name, nameLength), toChars(component, 1),
+			toChars(fieldType, nameLength), toChars(dataType, 4), pair(p.lineSize()), toChars("", 60),
+			toChars(fmt.Sprintf("%06d%c", f.Decimals, f.Kind), 0), pair(offset), pair(f.size()), toChars(generatedDate+generatedTime, 0))
 	}
-	rows := [][]byte{row(line.table, "S", line.name, "STRU", parameter{kind: 'v', length: total}, 0)}
-	dataTypes := map[byte]string{kindChar: "CHAR", kindInt2: "INT2", kindString: "STRG"}
+	if p.tableType != "" {
+		rows = append(rows, row(p.tableType, "S", p.lineType, "STRU", scalar("", 'v', p.lineSize()), 0))
+	}
+	dataTypes := map[byte]string{
+		kindChar: "CHAR", kindNumc: "NUMC", kindDate: "DATS", kindTime: "TIMS", kindPacked: "DEC", kindFloat: "FLTP",
+		kindInt1: "INT1", kindInt2: "INT2", kindInt4: "INT4", kindInt8: "INT8", kindRaw: "RAW", kindString: "STRG",
+	}
 	offset := 0
-	for _, f := range line.fields {
-		rows = append(rows, row(line.name, "E", "", dataTypes[f.kind], f, offset))
+	for _, f := range p.Fields {
+		rows = append(rows, row(p.lineType, "E", "", dataTypes[f.Kind], f, offset))
 		offset += f.size()
 	}
 	return rows

@@ -45,6 +45,10 @@ func (s *Server) newReader(settings config, switches Switches) (operator, error)
 		return nil, engineError("CDS view " + name + " does not exist")
 	case entity.noExtraction:
 		return nil, engineError("CDS view " + entity.name + " does not support data extraction")
+	case switches.denies(entity):
+		return nil, engineError("Not authorized to read CDS view " + entity.name)
+	case entity.noChangeCapture && action != actionLoad:
+		return nil, engineError("CDS view " + entity.name + " does not support change data capture")
 	}
 	var err error
 	switch settings.text("subscriptionType") {
@@ -69,14 +73,10 @@ func (s *Server) subscribe(name string, entity *Entity, action string) (*subscri
 	if slices.ContainsFunc(s.subscriptions, func(sub *subscription) bool { return sub.Name == name }) {
 		return nil, engineError("Subscription name " + name + " already exists")
 	}
-	sub := &subscription{
-		Subscription: Subscription{ID: s.newID(), Name: name, Entity: entity.name, Action: action},
-		entity:       entity,
-	}
+	sub := s.addSubscription(name, entity, action)
 	if action != actionDelta {
 		s.startLoad(sub)
 	}
-	s.subscriptions = append(s.subscriptions, sub)
 	return sub, nil
 }
 

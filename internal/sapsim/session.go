@@ -2,106 +2,87 @@ package sapsim
 
 import (
 	"errors"
-	"strconv"
+	"strings"
 )
 
-// session is one connection, and so one ABAP session.
+// session is one ABAP session.
 type session struct {
 	server *Server
-	link   link
+	// link is unused by a [Session].
+	link link
 	// switches is the server's setting when the current call began.
 	switches Switches
 	// graphUUID names the only graph that this session can poll or stop.
 	graphUUID string
 }
 
+// Exception is the key of an exception that a function raised. The session goes on.
+type Exception string
+
+func (e Exception) Error() string { return string(e) }
+
+// Dump is a runtime error, which ends the session.
+type Dump struct{ ID, Text string }
+
+func (d Dump) Error() string { return d.ID + ": " + d.Text }
+
 var errDropped = errors.New("reply dropped")
 
-func (c *session) serve() error {
-	if err := c.link.greet(); err != nil {
-		return err
+// begin starts a call, if the user may make it.
+func (c *session) begin(name string) error {
+	c.switches = read(c.server, &c.server.switches)
+	if name == c.switches.DeniedFunction {
+		return Dump{"RFC_NO_AUTHORITY", "No RFC authorization for function module " + name + "."}
 	}
-	for handle := c.server.logon; ; handle = c.call {
-		message, err := c.link.receive()
-		if err != nil {
-			return err
-		}
-		c.switches = read(c.server, &c.server.switches)
-		answer, err := handle(message)
-		if err != nil {
-			return err
-		}
-		if err := c.link.send(answer.finish(), c.switches.KeepAlivePings); err != nil || answer.final {
-			return err
-		}
-	}
+	return nil
 }
 
-func (c *session) call(message []byte) (*reply, error) {
-	in, err := parseRequest(message)
-	if err != nil {
-		return nil, err
-	}
-	switch in.function {
-	case c.switches.DeniedFunction:
-		return dump("RFC_NO_AUTHORITY", "No RFC authorization for function module "+in.function+"."), nil
-	case "RFC_PING":
-		return success(), nil
-	case "RFC_GET_FUNCTION_INTERFACE":
-		return c.describe(in.chars("FUNCNAME"), flatInterface), nil
-	case "RFC_METADATA_GET":
-		names := in.flat["FUNCTIONNAMES"]
-		if len(names) != 1 || len(names[0]) < 2*nameLength {
-			return exception("INVALID_MODE"), nil
-		}
-		return c.describe(fromChars(names[0][:2*nameLength]), deepInterface), nil
-	case "RFC_GET_STRUCTURE_DEFINITION":
-		// Every structure here is the line of a deep table.
-		return exception("TABLE_NOT_ACTIVE"), nil
-	}
-	f, ok := c.function(in.function)
-	if !ok {
-		return dump("CALL_FUNCTION_NOT_FOUND", "Function module "+in.function+" not found."), nil
-	}
-	out, err := f.run(c, in)
-	if err != nil {
-		return nil, err
-	}
-	return c.encode(f, out), nil
-}
-
-func (c *session) function(name string) (function, bool) {
+func (c *session) describe(name string) (function, error) {
 	f, ok := c.server.functions[name]
-	return f, ok && !c.switches.NoEngine
+	if !ok || c.switches.NoEngine && strings.HasPrefix(name, "DH") {
+		return function{}, Exception("FU_NOT_FOUND")
+	}
+	return f, nil
 }
 
-func (c *session) describe(name string, render func(string, function) *reply) *reply {
-	f, ok := c.function(name)
-	if !ok {
-		return exception("FU_NOT_FOUND")
+func (c *session) callable(name string) (function, error) {
+	f, err := c.describe(name)
+	if err != nil {
+		return f, Dump{"CALL_FUNCTION_NOT_FOUND", "Function module " + name + " not found."}
 	}
-	return render(name, f)
+	return f, nil
 }
 
-func (c *session) encode(f function, out outputs) *reply {
-	r := success()
-	for i, p := range f.outputs {
-		text := out.scalars[p.name]
-		switch p.kind {
-		case kindChar:
-			r.scalar(p.name, toChars(text, p.length))
-		case kindString:
-			r.scalar(p.name, append([]byte(text), 0))
-		case kindInt4:
-			n, _ := strconv.Atoi(text) // an output that was not set is 0
-			r.scalar(p.name, toInt4(n))
-		case kindTable:
-			if c.switches.NumberedTables {
-				r.numberedTable(i)
-			} else {
-				r.deepTable(p, out.tables[p.name])
-			}
-		}
+// Session is an ABAP session with no network before it, for a stand-in of an
+// RFC library. It serves one goroutine at a time, and needs no closing. After
+// any error but an [Exception], its user must treat it as gone.
+type Session struct{ session session }
+
+// LogOn starts a session. Its only error is the refusal of the logon data.
+func (s *Server) LogOn(client, user, password string) (*Session, error) {
+	if err := s.admit(client, user, password); err != nil {
+		return nil, err
 	}
-	return r
+	return &Session{session{server: s}}, nil
+}
+
+// Interface describes a function. The caller must not change the result.
+func (s *Session) Interface(name string) ([]Parameter, error) {
+	if err := s.session.begin("RFC_GET_FUNCTION_INTERFACE"); err != nil {
+		return nil, err
+	}
+	f, err := s.session.describe(name)
+	return f.parameters, err
+}
+
+// Call runs a function. It leaves out the outputs that are initial.
+func (s *Session) Call(name string, in Arguments) (Arguments, error) {
+	if err := s.session.begin(name); err != nil {
+		return Arguments{}, err
+	}
+	f, err := s.session.callable(name)
+	if err != nil {
+		return Arguments{}, err
+	}
+	return f.run(&s.session, in)
 }

@@ -48,6 +48,23 @@ func (s *Server) listSubscriptions() []Subscription {
 	return list
 }
 
+// AddForeignSubscription adds a replication that another tool made. It panics
+// if there is no such entity.
+func (s *Server) AddForeignSubscription(name, entity string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.addSubscription(name, s.Entity(entity), actionReplicate)
+}
+
+func (s *Server) addSubscription(name string, entity *Entity, action string) *subscription {
+	sub := &subscription{
+		Subscription: Subscription{ID: s.newID(), Name: name, Entity: entity.name, Action: action},
+		entity:       entity,
+	}
+	s.subscriptions = append(s.subscriptions, sub)
+	return sub
+}
+
 // Expire drops the named subscription, as the engine does after 30 idle days.
 func (s *Server) Expire(name string) {
 	s.mu.Lock()
@@ -116,7 +133,10 @@ func (s *Server) newEraser(settings config, _ Switches) (operator, error) {
 }
 
 func (e eraser) poll(Switches) (delivery, error) {
-	if sub := e.server.subscriptionByID(e.id); sub != nil && sub.held {
+	switch sub := e.server.subscriptionByID(e.id); {
+	case sub == nil:
+		return delivery{}, unknownSubscription(e.id)
+	case sub.held:
 		return delivery{}, engineError("Subscription " + sub.Name + " is still in use by a running graph")
 	}
 	e.server.erase(e.id)

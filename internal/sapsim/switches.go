@@ -1,5 +1,7 @@
 package sapsim
 
+import "strings"
+
 // Switches selects among the behaviours that a real system may show. The zero
 // value is the one most often described.
 type Switches struct {
@@ -61,12 +63,19 @@ type Switches struct {
 	// and MD_DOMNAME in an envelope's metadata, and adds an .INCLUDE entry.
 	SLTMetadata bool
 
-	// WrappedDefinition nests an entity's definition in further JSON.
+	// WrappedDefinition nests a definition, a folder's rows and a preview in further JSON.
 	WrappedDefinition bool
 	// UpperCaseDefinition drops the CDS casing from a definition's column names.
 	UpperCaseDefinition bool
 	// ClientInDefinition adds a CLNT key column that packages do not carry.
 	ClientInDefinition bool
+	// IgnoresSearch lists a whole folder, whatever $search says.
+	IgnoresSearch bool
+	// BlankPublished leaves CDS_PUBLISHED empty, also for released entities.
+	BlankPublished bool
+	// PreviewAsArrays gives each row of a preview as an array in the
+	// definition's order, instead of as an object.
+	PreviewAsArrays bool
 	// SplitListing sends the subscription list in three pieces, each after an
 	// empty poll.
 	SplitListing bool
@@ -77,6 +86,15 @@ type Switches struct {
 	SessionLimit int
 	// DeniedOperator is a graph component that the user may not use.
 	DeniedOperator string
+	// GrantsAllOperators gives the user S_DHAPEOP, which overrides DeniedOperator.
+	GrantsAllOperators bool
+	// DeniedEntity is an entity that the user may not describe, preview or read.
+	DeniedEntity string
+	// AuthorityCheckNeedsFields makes AUTHORITY_CHECK deny any object that is
+	// checked without a field.
+	AuthorityCheckNeedsFields bool
+	// NoViewList makes RFC_READ_TABLE raise NOT_AUTHORIZED.
+	NoViewList bool
 	// DeniedFunction is a function module that the user may not call. Calling
 	// it ends the session with a runtime error.
 	DeniedFunction string
@@ -90,3 +108,5 @@ type Switches struct {
 	// name, as S/4HANA can.
 	NumberedTables bool
 }
+
+func (s Switches) denies(e *Entity) bool { return strings.EqualFold(s.DeniedEntity, e.name) }
