@@ -38,6 +38,9 @@ type Entity struct {
 	live     int
 	versions map[int]int
 	dice     dice
+	// queue is the OData subscription, if there is one.
+	queue       *deltaQueue
+	extractions []*extraction
 }
 
 // gone is the version of a row that was deleted or archived.
@@ -51,6 +54,8 @@ const (
 	updated
 	deleted
 	archived
+	// superseded is the old image of an updated row, which only OData sends.
+	superseded
 )
 
 // change is one row of a package.
@@ -96,7 +101,7 @@ func (e *Entity) Update(key ...string) bool { return e.commitKey(updated, key) }
 // Delete removes a row, and reports whether it existed.
 func (e *Entity) Delete(key ...string) bool { return e.commitKey(deleted, key) }
 
-// Archive is like Delete, but subscribers get the operation A.
+// Archive is like Delete, but the engine's subscribers get the operation A.
 func (e *Entity) Archive(key ...string) bool { return e.commitKey(archived, key) }
 
 // Churn makes n seeded changes: 70% updates, 20% inserts and 10% deletes. One
@@ -160,6 +165,9 @@ func (e *Entity) commit(op operation, index int) change {
 		if sub.entity == e && sub.Action != actionLoad {
 			sub.pending = append(sub.pending, ch)
 		}
+	}
+	if e.queue != nil {
+		e.queue.changes = append(e.queue.changes, ch)
 	}
 	return ch
 }

@@ -1,14 +1,18 @@
-// Package sapsim simulates SAP's ABAP Pipeline Engine behind classic RFC on a
-// loopback port, so that the demo and the tests run spile's production code.
+// Package sapsim simulates an SAP system on two loopback ports, so that the demo
+// and the tests run spile's production code. One port has the ABAP Pipeline
+// Engine behind classic RFC. The other has the same entities over OData v2, each
+// as an ODP service and as an ordinary Gateway service.
 //
-// It is built from public descriptions of the engine, not from captured
-// traffic: agreement with it is no proof of agreement with SAP. Where those
-// descriptions differ or are silent, [Switches] selects the behaviour.
+// It is built from public descriptions, not from captured traffic: agreement
+// with it is no proof of agreement with SAP. Where those descriptions differ or
+// are silent, [Switches] and [ODataSwitches] select the behaviour.
 //
 // It is unkind on purpose. A package that was handed over is gone. Changes are
 // committed a portion at a time, so a graph that ends before an empty poll
 // loses the rest of its portion. A graph that is never stopped blocks its
-// subscription. Filters are ignored, and load rows come unsorted.
+// subscription. Filters are ignored, and load rows come unsorted. Over OData a
+// second tracked load cancels the first, a token is listed as soon as its read
+// starts, and a request fails without sap-client and gets Atom without $format.
 //
 // The package imports no other part of spile, so that their mistakes cannot
 // agree.
@@ -34,6 +38,8 @@ const (
 type Options struct {
 	// Addr is the loopback address to listen on; the default is 127.0.0.1:0.
 	Addr string
+	// ODataAddr is the same for OData.
+	ODataAddr string
 	// Seed decides every generated value and every change of [Entity.Churn].
 	Seed uint64
 	// Rows is the number of sales orders; the default is 1,000. There are
@@ -41,12 +47,14 @@ type Options struct {
 	// ZI_EMPTY; in ZI_ALLTYPES they follow the edge rows.
 	Rows     int
 	Switches Switches
+	OData    ODataSwitches
 }
 
 // Server is a running simulator. It is safe for concurrent use, as are its
 // entities.
 type Server struct {
 	addr      *net.TCPAddr
+	odataAddr net.Addr
 	stop      context.CancelFunc
 	running   sync.WaitGroup
 	functions map[string]function
@@ -61,6 +69,7 @@ type Server struct {
 	refusedLogons int
 	fullReads     int
 	nextFault     fault
+	odata         odataState
 }
 
 // fault is what happens to one data package on its way to the client.
@@ -74,31 +83,47 @@ func Start(o Options) (*Server, error) {
 	if o.Rows < 0 {
 		return nil, fmt.Errorf("the simulator cannot hold %d rows", o.Rows)
 	}
-	addr, err := net.ResolveTCPAddr("tcp", cmp.Or(o.Addr, "127.0.0.1:0"))
+	listener, err := listenOnLoopback(o.Addr)
 	if err != nil {
-		return nil, fmt.Errorf("simulator address: %w", err)
+		return nil, err
 	}
-	if !addr.IP.IsLoopback() {
-		return nil, fmt.Errorf("the simulator listens on loopback only, not on %s", o.Addr)
-	}
-	listener, err := net.ListenTCP("tcp", addr)
+	odataListener, err := listenOnLoopback(o.ODataAddr)
 	if err != nil {
-		return nil, fmt.Errorf("simulator: %w", err)
+		listener.Close()
+		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Server{
 		addr:      listener.Addr().(*net.TCPAddr),
+		odataAddr: odataListener.Addr(),
 		stop:      func() { cancel(); listener.Close() },
 		functions: engineFunctions(),
 		entities:  map[string]*Entity{},
 		switches:  o.Switches,
 		graphs:    map[string]*graph{},
+		odata:     odataState{switches: o.OData, faults: map[int]PageFault{}},
 	}
 	for _, v := range views(cmp.Or(o.Rows, 1000)) {
 		s.entities[v.name] = newEntity(s, v, o.Seed)
 	}
 	s.running.Go(func() { s.accept(ctx, listener) })
+	s.running.Go(func() { s.serveOData(ctx, odataListener) })
 	return s, nil
+}
+
+func listenOnLoopback(address string) (net.Listener, error) {
+	addr, err := net.ResolveTCPAddr("tcp", cmp.Or(address, "127.0.0.1:0"))
+	if err != nil {
+		return nil, fmt.Errorf("simulator address: %w", err)
+	}
+	if !addr.IP.IsLoopback() {
+		return nil, fmt.Errorf("the simulator listens on loopback only, not on %s", address)
+	}
+	listener, err := net.ListenTCP("tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("simulator: %w", err)
+	}
+	return listener, nil
 }
 
 func (s *Server) accept(ctx context.Context, listener net.Listener) {
@@ -142,13 +167,15 @@ func (s *Server) Params() map[string]string {
 // case, or nil.
 func (s *Server) Entity(name string) *Entity { return s.entities[strings.ToUpper(name)] }
 
-// Logons counts the accepted logons.
+// Logons counts the accepted logons. Over HTTP, each request without the session
+// cookie is one.
 func (s *Server) Logons() int { return read(s, &s.logons) }
 
 // RefusedLogons counts the logons with a wrong client, user or password.
 func (s *Server) RefusedLogons() int { return read(s, &s.refusedLogons) }
 
-// FullReads counts the loads that were started, by either action.
+// FullReads counts the loads that were started, by either action or over OData.
+// A read with $top is none.
 func (s *Server) FullReads() int { return read(s, &s.fullReads) }
 
 // SetSwitches replaces the switches, from the next call on.
