@@ -1,10 +1,13 @@
-// Package rfc is the contract between spile and an RFC driver.
+// Package rfc is the contract between spile and an RFC driver. The drivers are
+// the packages sdk and builtin, and [Gorfc] for a program that has its own
+// connections.
 package rfc
 
 import (
 	"context"
-	"errors"
 	"strconv"
+
+	"github.com/spile-agent/spile/rfc/internal/driver"
 )
 
 // Conn is one logged-on connection, and so one ABAP session. It serves one
@@ -28,7 +31,7 @@ type Dial func(ctx context.Context) (Conn, error)
 
 // ErrLogonRefused marks SAP's explicit refusal of a logon, never a network
 // failure. Trying again locks the user.
-var ErrLogonRefused = errors.New("SAP refused the logon")
+var ErrLogonRefused = driver.ErrLogonRefused
 
 // Exception is an exception that a function module declares and raised.
 type Exception struct {
@@ -55,7 +58,8 @@ type Params struct {
 type Fields map[string]Value
 
 // Value is a scalar in its ABAP spelling: CHAR without trailing blanks,
-// integers as digits, RAW as upper-case hex.
+// integers as digits, a date as 20260314, a time as 081500, a decimal with a
+// point, RAW as upper-case hex.
 type Value struct {
 	Text string
 	// Integer tells a driver that cannot see ABAP types to send a number.

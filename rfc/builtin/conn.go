@@ -10,6 +10,7 @@ import (
 	orfc "github.com/oisee/open-rfc-go/rfc"
 
 	"github.com/spile-agent/spile/rfc"
+	"github.com/spile-agent/spile/rfc/internal/driver"
 )
 
 // conn is a client with a pool of one connection, which session holds.
@@ -23,7 +24,7 @@ type conn struct {
 
 func (c *conn) Call(ctx context.Context, function string, in rfc.Params) (rfc.Params, error) {
 	if c.closed {
-		return rfc.Params{}, fmt.Errorf("%s: the RFC session has ended", function)
+		return rfc.Params{}, fmt.Errorf("%s: %w", function, driver.ErrEnded)
 	}
 	var out rfc.Params
 	err := c.interruptible(ctx, func(ctx context.Context) (err error) {
@@ -93,7 +94,7 @@ func (c *conn) explain(err error) error {
 	text := err.Error()
 	if e, ok := errors.AsType[*orfc.ABAPException](err); ok {
 		id := cmp.Or(e.RuntimeID, e.MessageClass+"/"+e.MessageNumber)
-		return fmt.Errorf("SAP ended the session with %s: %s", id, cmp.Or(e.PlainText, e.T100Text, "no text"))
+		return driver.Aborted(id, cmp.Or(e.PlainText, e.T100Text))
 	}
 	switch {
 	case containsAny(text, "exceeds configured limit", "field count", "field-count", "cell count", "row count"):

@@ -4,20 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	orfc "github.com/oisee/open-rfc-go/rfc"
+
+	"github.com/spile-agent/spile/rfc/internal/driver"
 )
 
 const (
 	gatewayBasePort = 3300
 	routerPort      = "3299"
-	useSDK          = "; that needs SAP's own RFC library, which this build cannot load"
+	useSDK          = "; that needs SAP's own RFC library: set `driver: sdk`"
 )
 
 // destination is what the connection parameters say.
@@ -61,16 +61,9 @@ func parseParams(given map[string]string) (destination, error) {
 // checkParams returns the parameters under their lower-case names. No error
 // quotes a value that could be a secret.
 func checkParams(given map[string]string) (map[string]string, error) {
-	p := map[string]string{}
-	for _, spelt := range slices.Sorted(maps.Keys(given)) {
-		name := strings.ToLower(spelt)
-		if reason := refusal(name); reason != "" {
-			return nil, fmt.Errorf("parameter %s: %s", spelt, reason)
-		}
-		if _, twice := p[name]; twice {
-			return nil, fmt.Errorf("parameter %s is given twice", name)
-		}
-		p[name] = given[spelt]
+	p, err := driver.Params(given, func(name, _ string) string { return refusal(name) })
+	if err != nil {
+		return nil, err
 	}
 	const host = `[\w.:%-]{1,120}`
 	for _, rule := range []struct{ name, pattern, want string }{
@@ -96,10 +89,8 @@ func refusal(name string) string {
 	switch name {
 	case "ashost", "sysnr", "client", "user", "lang", "gwhost", "gwserv", "saprouter":
 		return ""
-	case "passwd", "password":
-		return "a password does not belong in params; use password_env, password_file or password_command"
 	case "mshost", "msserv", "sysid", "group", "r3name":
-		return "the builtin driver cannot log on through a message server; give ashost and sysnr"
+		return "the builtin driver cannot log on through a message server; give ashost and sysnr, or set `driver: sdk`"
 	case "dest":
 		return "the builtin driver does not read sapnwrfc.ini" + useSDK
 	case "mysapsso2", "x509cert", "alias_user":

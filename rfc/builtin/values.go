@@ -11,6 +11,7 @@ import (
 	orfc "github.com/oisee/open-rfc-go/rfc"
 
 	"github.com/spile-agent/spile/rfc"
+	"github.com/spile-agent/spile/rfc/internal/driver"
 )
 
 func (s *signature) encode(in rfc.Params) (orfc.Params, error) {
@@ -37,33 +38,28 @@ func (s *signature) encode(in rfc.Params) (orfc.Params, error) {
 
 func encodeFields(fields rfc.Fields, of shape) (map[string]any, error) {
 	record := map[string]any{}
-	for name, v := range fields {
-		if err := put(record, of, name, v.Text); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+	for path, v := range fields {
+		value, err := encodeScalar(of, path, v.Text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
 		}
+		driver.Put(record, path, value)
 	}
 	return record, nil
 }
 
-// put stores a scalar under a path such as PARAMETER-FIELD.
-func put(record map[string]any, of shape, path, text string) (err error) {
-	name, rest, nested := strings.Cut(path, "-")
-	switch field := of.Properties[name]; {
-	case nested:
-		inner, ok := record[name].(map[string]any)
-		if !ok {
-			inner = map[string]any{}
-			record[name] = inner
-		}
-		return put(inner, field, rest, text)
-	case field.isRaw():
-		record[name], err = hex.DecodeString(text)
-	case field.Type == "integer" || field.Type == "number":
-		record[name] = json.Number(text)
-	default:
-		record[name] = text
+// encodeScalar converts for the type at a path such as PARAMETER-FIELD.
+func encodeScalar(of shape, path, text string) (any, error) {
+	for name := range strings.SplitSeq(path, "-") {
+		of = of.Properties[name]
 	}
-	return err
+	switch {
+	case of.isRaw():
+		return hex.DecodeString(text)
+	case of.Type == "integer" || of.Type == "number":
+		return json.Number(text), nil
+	}
+	return text, nil
 }
 
 // result is the library's reply, which cannot list its own names.
@@ -127,7 +123,7 @@ func flatten(into rfc.Fields, name string, value any, of shape) error {
 	case uint8, int16, int32, int64:
 		into[name] = rfc.Value{Text: fmt.Sprint(v), Integer: true}
 	case float64:
-		into[name] = rfc.Text(strconv.FormatFloat(v, 'E', 16, 64))
+		into[name] = rfc.Text(driver.Float(v))
 	case []byte:
 		// The library also returns the bytes of a scalar that it cannot decode.
 		if !of.isRaw() {
