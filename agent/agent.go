@@ -4,12 +4,12 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -104,13 +104,11 @@ func (a *Agent) entity(name string) (*Entity, error) {
 	return &a.Config.Entities[i], nil
 }
 
-func (a *Agent) open(e *Entity, options kv.Options) (*kv.Store, error) {
-	return kv.Open(filepath.Join(a.Config.State, strings.ToLower(e.Name)+".db"), options)
-}
+func (a *Agent) log() *slog.Logger { return cmp.Or(a.Log, slog.Default()) }
 
 // reading calls do with an entity's store, unless it has none yet.
 func (a *Agent) reading(e *Entity, do func(*kv.Store) error) error {
-	store, err := a.open(e, kv.Options{ReadOnly: true})
+	store, err := kv.Open(e.state, kv.Options{ReadOnly: true})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -126,11 +124,15 @@ func (a *Agent) viewing(name string, do func(*Entity, *kv.View) error) error {
 	if err != nil {
 		return err
 	}
+	return a.viewingEntity(e, func(v *kv.View) error { return do(e, v) })
+}
+
+func (a *Agent) viewingEntity(e *Entity, do func(*kv.View) error) error {
 	loaded := false
-	err = a.reading(e, func(store *kv.Store) error {
+	err := a.reading(e, func(store *kv.Store) error {
 		return store.View(func(v *kv.View) error {
 			loaded = true
-			return do(e, v)
+			return do(v)
 		})
 	})
 	if !loaded && (err == nil || errors.Is(err, kv.ErrNotLoaded)) {

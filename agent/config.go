@@ -36,6 +36,16 @@ type Config struct {
 	// Memory is the budget in bytes.
 	Memory   int64
 	Entities []Entity
+	// Connections has its names in lower case.
+	Connections map[string]source.Connection
+	// Defaults has the settings of an object that no entity names.
+	Defaults Entity
+}
+
+const stateExtension = ".db"
+
+func (c *Config) statePath(entity string) string {
+	return filepath.Join(c.State, strings.ToLower(entity)+stateExtension)
 }
 
 // Entity is one object that is kept in step.
@@ -47,6 +57,10 @@ type Entity struct {
 	Targets    map[string]target.Target
 	// MaxDelete is the percentage of rows that a full read may remove unasked.
 	MaxDelete int
+
+	state string // the path of its state file
+	// oneOff is set where that is removed after one round.
+	oneOff bool
 }
 
 const (
@@ -63,23 +77,51 @@ func LoadConfig(path string, kinds Kinds) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := loader{
-		Config:      Config{State: filepath.Join(filepath.Dir(path), "state"), Memory: defaultMemory},
-		connections: map[string]source.Connection{}, targets: map[string]target.Target{},
+	return load(root, filepath.Join(filepath.Dir(path), "state"), kinds)
+}
+
+// ConnectionConfig returns a configuration with one connection and no state,
+// from the keys of the connection's section and those of its `params`. The
+// values are taken as they are. Any mistake is an [ErrUsage].
+func ConnectionConfig(keys, params map[string]string, kinds Kinds) (*Config, error) {
+	text := func(s string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s} }
+	mapping := func(content ...*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode, Content: content} }
+	table := func(values map[string]string) *yaml.Node {
+		node := mapping()
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			node.Content = append(node.Content, text(key), text(values[key]))
+		}
+		return node
 	}
-	var entities Section
-	err = root.Read(Keys{
+	connection := table(keys)
+	if len(params) > 0 {
+		connection.Content = append(connection.Content, text("params"), table(params))
+	}
+	return load(Section{node: mapping(text("connections"), mapping(text(keys["kind"]), connection))}, "", kinds)
+}
+
+func load(root Section, state string, kinds Kinds) (*Config, error) {
+	l := loader{Config: Config{State: state, Memory: defaultMemory, Connections: map[string]source.Connection{}}, targets: map[string]target.Target{}}
+	var defaults, entities *Section
+	err := root.Read(Keys{
 		"state":       Path(&l.State),
 		"memory":      Parsed(&l.Memory, parseMemory),
-		"connections": byKind("connection", kinds.Connections, l.connections),
+		"connections": byKind("connection", kinds.Connections, l.Connections),
 		"targets":     byKind("target", kinds.Targets, l.targets),
-		"defaults":    func(s Section) error { l.defaults = &s; return nil },
-		"entities":    func(s Section) error { entities = s; return nil },
-	}, "connections", "entities")
-	if err != nil {
-		return nil, err
+		"defaults":    func(s Section) error { defaults = &s; return nil },
+		"entities":    func(s Section) error { entities = &s; return nil },
+	}, "connections")
+	l.Defaults = Entity{Targets: l.targets, MaxDelete: 25, Settings: source.Settings{
+		PrepareTimeout: 30 * time.Minute, QuietPeriod: time.Minute, RoundLimit: 30 * time.Minute,
+		PackageBytes: int(min(l.Memory, defaultMemory) / packagesPerBudget),
+	}}
+	if err == nil && defaults != nil {
+		err = defaults.Read(l.entityKeys(&l.Defaults))
 	}
-	entries, err := entities.entries()
+	var entries []entry
+	if err == nil && entities != nil {
+		entries, err = entities.entries()
+	}
 	for i := 0; err == nil && i < len(entries); i++ {
 		err = l.addEntity(entries[i])
 	}
@@ -145,9 +187,7 @@ func byKind[T any](noun string, makers map[string]func(Section) (T, error), into
 
 type loader struct {
 	Config
-	connections map[string]source.Connection
-	targets     map[string]target.Target
-	defaults    *Section
+	targets map[string]target.Target
 }
 
 // entityName is safe as a file name on every system.
@@ -157,53 +197,56 @@ func (l *loader) addEntity(in entry) error {
 	if !entityName.MatchString(in.name) || len(in.name) > 64 {
 		return in.key.Errorf("entity name %q must be at most 64 letters, digits, _, - and ., and cannot start with the last two", in.name)
 	}
-	e := Entity{Name: in.name, Targets: l.targets, MaxDelete: 25, Settings: source.Settings{
-		PrepareTimeout: 30 * time.Minute, QuietPeriod: time.Minute, RoundLimit: 30 * time.Minute,
-		PackageBytes: int(min(l.Memory, defaultMemory) / packagesPerBudget),
-	}}
-	keys := l.entityKeys(&e)
-	if l.defaults != nil {
-		if err := l.defaults.Read(keys); err != nil {
-			return err
-		}
-	}
+	e := l.Defaults
+	e.Name, e.state = in.name, l.statePath(in.name)
 	in.value.what = fmt.Sprintf("entity %q", in.name)
-	if err := in.value.Read(keys, "object"); err != nil {
+	if err := in.value.Read(l.entityKeys(&e), "object"); err != nil {
 		return err
 	}
 	if e.Connection == "" {
 		return in.key.Errorf("%s needs the key \"connection\"", in.value.what)
 	}
-	if subscriber := e.Settings.Subscriber; subscriber != "" && slices.ContainsFunc(l.Entities, func(o Entity) bool {
-		return o.Connection == e.Connection && strings.EqualFold(o.Settings.Subscriber, subscriber)
-	}) {
-		return in.key.Errorf("%s has the subscriber %q of another entity, and SAP needs each to have its own", in.value.what, subscriber)
-	}
 	var err error
-	e.Source, err = l.connections[e.Connection].Source(e.Settings)
+	if e.Source, err = l.Connections[e.Connection].Source(e.Settings); err != nil {
+		return in.value.Fail(err)
+	}
+	own := e.Source.Subscription()
+	for _, other := range l.Entities {
+		if own != "" && strings.EqualFold(own, other.Source.Subscription()) {
+			return in.key.Errorf("%s shares %s with entity %q, and each must have its own", in.value.what, own, other.Name)
+		}
+	}
 	l.Entities = append(l.Entities, e)
-	return in.value.Fail(err)
+	return nil
 }
 
 func (l *loader) entityKeys(e *Entity) Keys {
 	s := &e.Settings
 	connections := map[string]string{}
-	for name := range l.connections {
+	for name := range l.Connections {
 		connections[name] = name
 	}
 	return Keys{
-		"connection":      Choice(&e.Connection, connections),
-		"object":          Text(&s.Object),
-		"capture":         Choice(new(bool), map[string]bool{"pipeline": true}),
-		"subscriber":      Text(&s.Subscriber),
-		"load":            Choice(&s.InitialOnly, map[string]bool{"initial": true, "initial_and_delta": false}),
-		"key":             List(&s.Key),
-		"time_as":         Choice(&s.TimeOfDay, map[string]record.Kind{"text": record.TimeText, "time": record.TimeMillis, "micros": record.TimeMicros}),
-		"prepare_timeout": duration(&s.PrepareTimeout),
-		"quiet_period":    duration(&s.QuietPeriod),
-		"round_limit":     duration(&s.RoundLimit),
-		"package_rows":    whole(&s.PackageRows, 1, maxPackageRows, ""),
-		"max_delete":      whole(&e.MaxDelete, 0, 100, "%"),
+		"connection":       Choice(&e.Connection, connections),
+		"object":           Text(&s.Object),
+		"capture":          Parsed(&s.Capture, func(word string) (string, error) { return strings.ToLower(word), nil }),
+		"allow_unreleased": Switch(&s.AllowUnreleased),
+		"subscriber":       Text(&s.Subscriber),
+		"load":             Choice(&s.InitialOnly, map[string]bool{"initial": true, "initial_and_delta": false}),
+		"time_as":          Choice(&s.TimeOfDay, map[string]record.Kind{"text": record.TimeText, "time": record.TimeMillis, "micros": record.TimeMicros}),
+		"prepare_timeout":  duration(&s.PrepareTimeout),
+		"quiet_period":     duration(&s.QuietPeriod),
+		"round_limit":      duration(&s.RoundLimit),
+		"package_rows":     whole(&s.PackageRows, 1, maxPackageRows, ""),
+		"max_delete":       whole(&e.MaxDelete, 0, 100, "%"),
+		"key": func(section Section) error {
+			err := List(&s.Key)(section)
+			// In a list, none is a column's name.
+			if s.NoKey = err == nil && section.node.Kind == yaml.ScalarNode && strings.EqualFold(s.Key[0], "none"); s.NoKey {
+				s.Key = nil
+			}
+			return err
+		},
 		"targets": func(section Section) error {
 			var names []string
 			err := List(&names)(section)

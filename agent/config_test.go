@@ -17,11 +17,13 @@ import (
 	"github.com/spile-agent/spile/source"
 )
 
+const rfcKeys = `kind: rfc
+    driver: builtin
+    params: {ashost: sap.example.com, sysnr: 00, client: 010, user: "${TEST_USER}"}`
+
 const goodConfig = `connections:
   s4:
-    kind: rfc
-    driver: builtin
-    params: {ashost: sap.example.com, sysnr: 00, client: 010, user: "${TEST_USER}"}
+    ` + rfcKeys + `
     password_env: SAP_PASSWORD
 defaults: &usual
   quiet_period: 5s
@@ -86,9 +88,18 @@ func TestAMistakeNamesItsLineAndTheWayOut(t *testing.T) {
 		{"    object: I_SalesOrder\n", "", `needs the key "object"`},
 		{"orders:", "../orders:", "entity name"},
 		{"007", strings.Repeat("X", 31), "at most 30"},
-		{"targets:\n", "  again: {connection: s4, object: X, subscriber: 007}\ntargets:\n", "subscriber \"007\" of another entity"},
-		{"kind: rfc", "kind: odbc", "known are replay, rfc"},
-		{"    driver: builtin\n", "", "set `driver: builtin`"},
+		{"targets:\n", "  again: {connection: s4, object: X, subscriber: 007}\ntargets:\n", `shares the subscriber "007" in sap.example.com`},
+		{"kind: rfc", "kind: soap", "known are odata, replay, rfc"},
+		{"driver: builtin", "driver: gorfc", "known are builtin, sdk"},
+		{"driver: builtin", "driver: builtin\n    library: x", "loads no `library`"},
+		{"time_as: micros", "capture: odp", `no capture method "odp"; known are pipeline and compare`},
+		{"key: [SalesOrder]", "key: None\n    capture: pipeline", "cannot go with `key: none`"},
+		{rfcKeys, "kind: odata\n    user: U\n    url: https://sap.example.com", "must be SERVICE/EntitySet"},
+		{rfcKeys, "kind: odata\n    user: U\n    url: http://sap.example.com", "`insecure: true`"},
+		{rfcKeys, "kind: odata\n    user: U\n    url: https://U:hunter2@sap.example.com", "does not belong in url"},
+		{rfcKeys, "kind: odata\n    user: U\n    url: https://sap.example.com\n    token_url: http://login.example.com", "token_url is plain http"},
+		{rfcKeys, "kind: odata\n    user: U\n    url: https://sap.example.com?sap-client=100", "the client goes in `client`"},
+		{rfcKeys, "kind: odata\n    url: https://sap.example.com", "needs `user`"},
 		{"sysnr: 00", "sysnr: 00, snc_mode: 1", "snc_mode"},
 		{"TEST_USER", "TEST_UNSET", "spile.yaml:5: user: the environment variable TEST_UNSET is not set"},
 		{"password_env: SAP_PASSWORD", "password: hunter2", `unknown key "password"`},

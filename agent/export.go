@@ -35,38 +35,54 @@ type ExportResult struct {
 
 // Export writes an entity as Parquet, without touching its source.
 func (a *Agent) Export(ctx context.Context, req ExportRequest) (result ExportResult, err error) {
-	codec, err := parquetw.ParseCodec(req.Compression)
-	switch {
-	case err != nil:
-		return result, usagef("%v", err)
-	case req.RowGroupRows < 0 || req.RowGroupRows > parquetw.MaxGroupRows:
-		return result, usagef("a row group may have from 1 to %d rows", parquetw.MaxGroupRows)
-	case req.Path == "" && req.PartitionBy != nil:
-		return result, usagef("partitions go into a folder, and cannot be streamed")
+	if _, err := req.check(); err != nil {
+		return result, err
 	}
 	err = a.viewing(req.Entity, func(e *Entity, v *kv.View) error {
 		result = ExportResult{e.Name, req.Path, v.Rows(), v.Sequence().String()}
-		columns := v.Schema().Visible()
-		by, err := choose(columns, req.PartitionBy)
-		if err == nil && req.Columns != nil {
-			columns, err = choose(columns, req.Columns)
-		}
-		if err != nil {
-			return err
-		}
-		columns = slices.DeleteFunc(columns, func(c record.Column) bool { return slices.Contains(by, c) })
-		out := target.Output{Entity: e.Name, Table: v, Layout: parquetw.Layout{Columns: columns, Codec: codec, GroupRows: req.RowGroupRows}}
-		switch {
-		case by != nil && len(columns) == 0:
-			return usagef("partitioning by every column leaves none for the files")
-		case by != nil:
-			return out.WriteFolder(ctx, req.Path, by)
-		case req.Path == "":
-			return out.Stream(ctx, req.Stream)
-		}
-		return out.WriteFile(ctx, req.Path)
+		return req.write(ctx, e, v)
 	})
 	return result, err
+}
+
+// check finds the mistakes that show without the rows.
+func (req ExportRequest) check() (parquetw.Codec, error) {
+	codec, err := parquetw.ParseCodec(req.Compression)
+	switch {
+	case err != nil:
+		return codec, usagef("%v", err)
+	case req.RowGroupRows < 0 || req.RowGroupRows > parquetw.MaxGroupRows:
+		return codec, usagef("a row group may have from 1 to %d rows", parquetw.MaxGroupRows)
+	case req.Path == "" && req.PartitionBy != nil:
+		return codec, usagef("partitions go into a folder, and cannot be streamed")
+	}
+	return codec, nil
+}
+
+func (req ExportRequest) write(ctx context.Context, e *Entity, v *kv.View) error {
+	codec, err := req.check()
+	if err != nil {
+		return err
+	}
+	columns := v.Schema().Visible()
+	by, err := choose(columns, req.PartitionBy)
+	if err == nil && req.Columns != nil {
+		columns, err = choose(columns, req.Columns)
+	}
+	if err != nil {
+		return err
+	}
+	columns = slices.DeleteFunc(columns, func(c record.Column) bool { return slices.Contains(by, c) })
+	out := target.Output{Entity: e.Name, Table: v, Layout: parquetw.Layout{Columns: columns, Codec: codec, GroupRows: req.RowGroupRows}}
+	switch {
+	case by != nil && len(columns) == 0:
+		return usagef("partitioning by every column leaves none for the files")
+	case by != nil:
+		return out.WriteFolder(ctx, req.Path, by)
+	case req.Path == "":
+		return out.Stream(ctx, req.Stream)
+	}
+	return out.WriteFile(ctx, req.Path)
 }
 
 // choose returns the named columns, in the order of the names.

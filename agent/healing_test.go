@@ -200,7 +200,7 @@ func TestFreshStateAdoptsASubscriptionOnlyWhenTold(t *testing.T) {
 
 // elsewhere is another installation that reads the same system.
 func (r *rig) elsewhere(settings ...string) *rig {
-	other := &rig{T: r.T, sim: r.sim, entity: r.entity, folder: r.TempDir()}
+	other := &rig{T: r.T, sim: r.sim, entity: r.entity, folder: r.TempDir(), connection: r.connection, object: r.object}
 	other.configure(sapsim.Password, settings...)
 	return other
 }
@@ -237,7 +237,7 @@ func TestAReloadInAnotherSystemTakesNoSubscriptionThere(t *testing.T) {
 	sim, err := sapsim.Start(sapsim.Options{Seed: 3, Rows: 300})
 	fixture.Check(t, err)
 	defer sim.Close()
-	r.sim, r.entity = sim, sim.Entity(orders)
+	r.sim, r.entity, r.connection = sim, sim.Entity(orders), builtinConnection(sim)
 	other := r.elsewhere("object: "+orders, "subscriber: WH")
 	other.sync()
 	r.entity.Churn(30)

@@ -2,10 +2,13 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/record"
@@ -19,6 +22,8 @@ const (
 	// overlapCost is the memory, in packages' sizes, of reading one package
 	// while a second is decoded and a third applied.
 	overlapCost = 8
+	// Small batches queue up to these bounds, so that decoding goes on while many are encoded at once.
+	queuedPackages, queuedBytes = 16, 6 << 20
 	// massDeleteRows is how many rows a full read may always remove.
 	massDeleteRows = 100
 )
@@ -43,6 +48,7 @@ type job struct {
 	id     uint64
 	pkg    source.Package
 	rows   source.Decoded
+	size   int64 // of the rows
 	err    error
 	done   chan struct{}
 	action func() error // what to do before done is closed
@@ -58,21 +64,31 @@ func (r *round) startIntake(stopReading func(error)) (*intake, error) {
 		return nil, err
 	}
 	in := &intake{round: r, toDecode: make(chan job), stopReading: stopReading, lastRead: state.Read}
-	toApply := make(chan job)
+	toApply, room := make(chan job, queuedPackages), semaphore.NewWeighted(queuedBytes)
 	go func() {
 		defer close(toApply)
 		for j := range in.toDecode {
 			if j.done == nil {
 				j.rows, j.err = r.entity.Source.Decode(j.pkg, known)
 				if j.pkg.Data = nil; j.err == nil && j.rows.Rows != nil && j.rows.Rows.Len() > 0 {
-					known = j.rows.Rows.Schema
+					j.size = int64(j.rows.Rows.Size())
+					if known = j.rows.Rows.Schema; len(known.Key) == 0 {
+						j.rows.Rows.KeyByPlace(j.id)
+					}
 				}
 			}
-			toApply <- j
+			j.size = min(j.size, queuedBytes)
+			_ = room.Acquire(context.Background(), j.size) // it fails only when its context ends
+			if toApply <- j; j.size == queuedBytes {
+				// No more is decoded while rows of that size wait.
+				_ = room.Acquire(context.Background(), queuedBytes)
+				room.Release(queuedBytes)
+			}
 		}
 	}()
 	go func() {
 		for j := range toApply {
+			room.Release(j.size)
 			in.handle(j)
 		}
 	}()
@@ -150,10 +166,12 @@ func (in *intake) handle(j job) {
 	} else {
 		err = in.apply(j)
 	}
-	var duplicate *kv.DuplicateKeyError
-	if errors.As(err, &duplicate) {
-		err = fmt.Errorf("%w; name a unique one in `key:`, and run `spile reload %s`", err, in.entity.Name)
-	} else if errors.Is(err, kv.ErrLoadLost) {
+	switch _, duplicate := errors.AsType[*kv.DuplicateKeyError](err); {
+	case duplicate && in.entity.oneOff:
+		err = fmt.Errorf("%w; name a unique one in --key, or none", err)
+	case duplicate:
+		err = fmt.Errorf("%w; name a unique one in `key:`, or none, and run `spile reload %s`", err, in.entity.Name)
+	case errors.Is(err, kv.ErrLoadLost):
 		err = fmt.Errorf("%w; run `spile reload %s`", err, in.entity.Name)
 	}
 	if in.failure = err; err != nil {
@@ -163,6 +181,9 @@ func (in *intake) handle(j job) {
 
 // stuck explains a package that cannot be applied.
 func (in *intake) stuck(j job, cause error) error {
+	if in.entity.oneOff {
+		return fmt.Errorf("package %d cannot be read: %w", j.id, cause)
+	}
 	name, first := fmt.Sprint(j.id), ""
 	if j.pkg.Name != "" {
 		name, first = name+" ("+j.pkg.Name+")", " once its file is mended or removed,"

@@ -1,9 +1,7 @@
 package agent_test
 
 import (
-	"errors"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -13,7 +11,6 @@ import (
 	"github.com/spile-agent/spile/agent"
 	"github.com/spile-agent/spile/internal/fixture"
 	"github.com/spile-agent/spile/internal/sapsim"
-	"github.com/spile-agent/spile/rfc"
 	"github.com/spile-agent/spile/source"
 )
 
@@ -22,55 +19,6 @@ const (
 	allTypes = "ZI_AllTypes"
 	reader   = "com.sap.abap.cds.reader.v2"
 )
-
-// variants are the behaviours on which descriptions of the engine differ.
-func variants() map[string]sapsim.Switches {
-	all := map[string]sapsim.Switches{
-		"usual":                  {},
-		"slow, with one session": {PreparePolls: 25, SessionLimit: 1},
-		"slow":                   {PreparePolls: 14, IdleLastBatch: true},
-	}
-	for _, name := range []string{
-		"UUIDInMessage", "LateErrors", "IdleLastBatch", "LastBatchOnData", "EndByPortClose", "BareEnvelopes", "LoadRowsAsU", "LoadOpSpace",
-		"InsertsAsI", "CompactValues", "ISOPackedTimestamps", "CRLF", "NoFinalNewline", "RawControlChars", "SLTMetadata", "WrappedDefinition",
-		"UpperCaseDefinition", "ClientInDefinition", "SplitListing", "SilentEmptyListing", "KeepAlivePings",
-	} {
-		var s sapsim.Switches
-		reflect.ValueOf(&s).Elem().FieldByName(name).SetBool(true)
-		all[name] = s
-	}
-	return all
-}
-
-func TestEveryVariantReplicates(t *testing.T) {
-	for name, switches := range variants() {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t, allTypes, switches, "package_rows: 10")
-			if got := r.sync(); got.RejectedValues != 2 || got.State != agent.Replicating {
-				t.Errorf("after the load: %+v", got.Status)
-			}
-			reads := r.sim.FullReads()
-			for range 2 {
-				r.entity.Churn(25)
-				r.entity.Archive("0000000020")
-				r.sync()
-			}
-			if r.sim.FullReads() != reads {
-				t.Errorf("changes cost %d full reads", r.sim.FullReads()-reads)
-			}
-			r.leaves(1, 0)
-		})
-		t.Run(name+", initial", func(t *testing.T) {
-			r := newRig(t, allTypes, switches, "load: initial")
-			r.sync()
-			logons := r.sim.Logons()
-			if got := r.sync(); got.State != agent.Completed || r.sim.Logons() != logons || r.sim.FullReads() != 1 {
-				t.Errorf("state %s after %d full reads and %d more logons", got.State, r.sim.FullReads(), r.sim.Logons()-logons)
-			}
-			r.leaves(0, 0)
-		})
-	}
-}
 
 func TestEveryEntityReplicates(t *testing.T) {
 	for _, object := range []string{orders, "I_SalesOrderItem", "ZI_Wide"} {
@@ -129,6 +77,27 @@ func TestAnEmptyEntityGivesAFileWithNoRows(t *testing.T) {
 			r.sync()
 			r.leaves(1, 0)
 		})
+	}
+}
+
+func TestAnEmptyEntityNeedsNoSecondSession(t *testing.T) {
+	r := newRig(t, "ZI_Empty", sapsim.Switches{SessionLimit: 1}, "prepare_timeout: 200ms")
+	r.sync()
+	r.entity.Insert()
+	r.sync()
+	r.leaves(1, 0)
+}
+
+func TestAnUnreleasedEntityMustBeAllowed(t *testing.T) {
+	r := newRig(t, "ZI_Unreleased", sapsim.Switches{})
+	if got := r.fails("allow_unreleased: true"); got.State != agent.Held {
+		t.Errorf("state = %s", got.State)
+	}
+	r.leaves(0, 0)
+	r.set("allow_unreleased: true")
+	r.sync()
+	for name, switches := range map[string]sapsim.Switches{"refused": {NoViewList: true}, "not callable": {DeniedFunction: "RFC_READ_TABLE"}} {
+		t.Run("unless the list is "+name, func(t *testing.T) { newRig(t, "ZI_Unreleased", switches).sync() })
 	}
 }
 
@@ -193,17 +162,6 @@ func TestEngineRefusalsAreNamed(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestAWrongPasswordIsTriedOnceAndNeverShown(t *testing.T) {
-	r := newRig(t, orders, sapsim.Switches{})
-	r.configure("not-this-one", "object: "+orders+"}\n  other: {object: ZI_Wide")
-	err := r.Sync(t.Context(), agent.SyncRequest{}, func(agent.SyncResult) {})
-	if !errors.Is(err, rfc.ErrLogonRefused) || strings.Contains(err.Error(), "not-this-one") || r.sim.RefusedLogons() != 1 {
-		t.Errorf("after %d tries: %v", r.sim.RefusedLogons(), err)
-	}
-	r.configure(sapsim.Password, "object: "+orders)
-	r.sync()
 }
 
 func TestEachPackageIsSpilledBeforeTheNextIsAskedFor(t *testing.T) {

@@ -34,18 +34,23 @@ func (a *Agent) Get(entity string, key []string) (row []Cell, err error) {
 		if b == nil {
 			return fmt.Errorf("%w %q", ErrNoRow, key)
 		}
-		for i, c := range b.Schema.Columns {
-			cell := Cell{Column: c.Name, Type: c.Type}
-			if text, present := b.Vectors[i].Format(0, c.Type); present {
-				cell.Text = &text
-			}
-			if !c.Hidden {
-				row = append(row, cell)
-			}
-		}
+		row = cellsOf(b, 0)
 		return nil
 	})
 	return row, err
+}
+
+func cellsOf(b *record.Batch, row int) (cells []Cell) {
+	for i, c := range b.Schema.Columns {
+		cell := Cell{Column: c.Name, Type: c.Type}
+		if text, present := b.Vectors[i].Format(row, c.Type); present {
+			cell.Text = &text
+		}
+		if !c.Hidden {
+			cells = append(cells, cell)
+		}
+	}
+	return cells
 }
 
 // Reject is a value of a stored row that could not be converted.
@@ -60,20 +65,22 @@ type Reject struct {
 
 // Rejects calls do with each of an entity's rejects, in key order.
 func (a *Agent) Rejects(entity string, do func(Reject) error) error {
-	return a.viewing(entity, func(e *Entity, v *kv.View) error {
-		return v.EachRejected(func(b *record.Batch) error {
-			for row := range b.Len() {
-				for _, r := range b.Rejects(row) {
-					out := Reject{Entity: e.Name, Key: b.KeyCells(row), Column: r.Column, Raw: r.Raw}
-					if !utf8.ValidString(r.Raw) {
-						out.RawHex = fmt.Sprintf("%X", r.Raw)
-					}
-					if err := do(out); err != nil {
-						return err
-					}
+	return a.viewing(entity, func(e *Entity, v *kv.View) error { return eachReject(e, v, do) })
+}
+
+func eachReject(e *Entity, v *kv.View, do func(Reject) error) error {
+	return v.EachRejected(func(b *record.Batch) error {
+		for row := range b.Len() {
+			for _, r := range b.Rejects(row) {
+				out := Reject{Entity: e.Name, Key: b.KeyCells(row), Column: r.Column, Raw: r.Raw}
+				if !utf8.ValidString(r.Raw) {
+					out.RawHex = fmt.Sprintf("%X", r.Raw)
+				}
+				if err := do(out); err != nil {
+					return err
 				}
 			}
-			return nil
-		})
+		}
+		return nil
 	})
 }

@@ -19,6 +19,7 @@ import (
 // mistake can name one.
 type Section struct {
 	node *yaml.Node
+	// file is empty where the section was made from flags.
 	file string
 	// what is how messages name it.
 	what string
@@ -32,6 +33,9 @@ type Keys map[string]Setting
 
 // Errorf returns an [ErrUsage] that names the section's place.
 func (s Section) Errorf(format string, args ...any) error {
+	if s.file == "" {
+		return usagef(format, args...)
+	}
 	return usagef("%s:%d: %s", s.file, s.node.Line, fmt.Sprintf(format, args...))
 }
 
@@ -141,6 +145,9 @@ func (s Section) text() (text string, err error) {
 	if s.node.Kind != yaml.ScalarNode {
 		return "", s.Errorf("%s must be a single value", s.what)
 	}
+	if s.file == "" {
+		return s.node.Value, nil
+	}
 	text = variable.ReplaceAllStringFunc(s.node.Value, func(reference string) string {
 		name := reference[2 : len(reference)-1]
 		value, set := os.LookupEnv(name)
@@ -199,6 +206,11 @@ func Choice[T any](into *T, choices map[string]T) Setting {
 		}
 		return value, nil
 	})
+}
+
+// Switch stores true or false.
+func Switch(into *bool) Setting {
+	return Choice(into, map[string]bool{"true": true, "false": false, "yes": true, "no": false, "on": true, "off": false})
 }
 
 // List stores a list of scalars, or one scalar as a list.

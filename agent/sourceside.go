@@ -18,7 +18,7 @@ func (s sourceSide) Wait() (source.Standing, error) {
 		return source.Standing{}, err
 	}
 	standing := source.Standing{
-		Position: state.Position, Read: state.Read, Owed: !state.Loaded() || state.Owed != "",
+		Position: state.Position, Read: state.Read, Owed: !state.Loaded() || state.Owed != "" || s.entity.Settings.Compares() && state.Read == s.recovered,
 		Rows: state.Rows, LoadAmongChanges: s.in.loadAmongChanges,
 	}
 	if load := s.in.load; load != nil {

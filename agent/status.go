@@ -17,6 +17,7 @@ const (
 	Replicating State = "replicating" // loaded, and taking changes
 	Completed   State = "completed"   // loaded, with `load: initial`
 	Held        State = "held"        // waits for a decision
+	Dropped     State = "dropped"     // not read until a reload
 	Failed      State = "failed"      // the last round failed
 )
 
@@ -77,6 +78,8 @@ func readStatus(e *Entity, store *kv.Store) (Status, error) {
 		}
 	}
 	switch {
+	case state.Dropped:
+		s.State = Dropped
 	case state.Held:
 		s.State = Held
 	case state.Error != "":

@@ -6,13 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spile-agent/spile/kv"
-	"github.com/spile-agent/spile/record"
 )
 
 // SyncRequest asks for one round of some entities.
@@ -62,14 +58,14 @@ func (a *Agent) Sync(ctx context.Context, req SyncRequest, report func(SyncResul
 }
 
 func (a *Agent) syncOne(ctx context.Context, e *Entity, req SyncRequest) SyncResult {
-	r := &round{agent: a, entity: e, request: req, log: cmp.Or(a.Log, slog.Default()).With("entity", e.Name)}
+	r := &round{agent: a, entity: e, request: req, log: a.log().With("entity", e.Name)}
 	r.result = SyncResult{Status: Status{Entity: e.Name, State: Failed}, Published: []string{}}
 	journal := false
 	for _, t := range e.Targets {
 		journal = journal || t.ReadsChanges()
 	}
 	var err error
-	if r.store, err = a.open(e, kv.Options{Journal: journal}); err == nil {
+	if r.store, err = kv.Open(e.state, kv.Options{Journal: journal}); err == nil {
 		err = errors.Join(r.run(ctx), r.store.Close())
 	}
 	if r.result.Err = err; err != nil {
@@ -87,11 +83,14 @@ type round struct {
 	log     *slog.Logger
 	result  SyncResult
 	applied int // packages
+	dropped bool
+	// recovered names the last full read that had ended when the source was first asked.
+	recovered string
 }
 
 func (r *round) run(ctx context.Context) error {
 	err := r.bind()
-	if err == nil {
+	if err == nil && !r.dropped {
 		err = r.take(ctx)
 	}
 	// What was applied is right as far as it goes, also after a failure or a signal.
@@ -103,7 +102,7 @@ func (r *round) run(ctx context.Context) error {
 		c.Error, c.Held = "", errors.Is(err, ErrHeld)
 		if err != nil {
 			c.Error = err.Error()
-		} else if !r.request.Offline {
+		} else if !r.request.Offline && !r.dropped {
 			c.LastSuccess = time.Now().UTC()
 		}
 	})
@@ -111,51 +110,6 @@ func (r *round) run(ctx context.Context) error {
 		r.result.Status, saveErr = readStatus(r.entity, r.store)
 	}
 	return cmp.Or(err, saveErr)
-}
-
-// bind makes sure that the state belongs to the source and the settings that
-// the configuration now has, and starts a reload.
-func (r *round) bind() error {
-	settings := r.entity.Settings
-	origin := r.entity.Source.Origin()
-	origin["object"] = strings.ToUpper(settings.Object)
-	origin["time_as"] = string(cmp.Or(settings.TimeOfDay, record.TimeText))
-	state, err := r.store.State()
-	if err != nil {
-		return err
-	}
-	schema, err := r.store.Schema()
-	if err != nil {
-		return err
-	}
-	var differences []string
-	for _, name := range slices.Sorted(maps.Keys(origin)) {
-		if was, is := state.Origin[name], origin[name]; state.Origin != nil && was != is {
-			differences = append(differences, fmt.Sprintf("%s was %q and is now %q", name, was, is))
-		}
-	}
-	origin["key"] = strings.ToUpper(strings.Join(settings.Key, ", "))
-	// Naming the key that the rows already have changes nothing.
-	if key := origin["key"]; state.Origin != nil && key != state.Origin["key"] && !strings.EqualFold(key, strings.Join(schema.KeyNames(), ", ")) {
-		differences = append(differences, fmt.Sprintf("key was %q and is now %q", state.Origin["key"], key))
-	}
-
-	switch {
-	case r.request.Reload:
-		err = r.store.Restart("a reload was asked for")
-	case differences != nil && state.Loaded():
-		return fmt.Errorf("%w: the state does not belong to this configuration (%s); change that back, or run `spile reload %s`",
-			ErrHeld, strings.Join(differences, "; "), r.entity.Name)
-	case differences != nil:
-		err = r.store.Restart("the configuration changed")
-	}
-	if err == nil && state.Origin != nil && origin["kind"] != state.Origin["kind"] {
-		err = r.store.SaveNotes(nil) // only the kind that wrote them can read them
-	}
-	if err != nil || maps.Equal(origin, state.Origin) {
-		return err
-	}
-	return r.store.Control(func(c *kv.Control) { c.Origin = origin })
 }
 
 // gap is why a round that ended with its read open owes a full read.
@@ -183,6 +137,11 @@ func (r *round) take(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	r.recovered = state.Read
+	return r.agent.calling(r.entity.Connection, func() error { return r.read(ctx, in) })
+}
+
+func (r *round) read(ctx context.Context, in *intake) error {
 	for p, err := range r.entity.Source.Read(ctx, sourceSide{r, in}) {
 		if err != nil {
 			return err

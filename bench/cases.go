@@ -13,6 +13,8 @@ type benchCase struct {
 	load, changes input
 	export        bool
 	partitionBy   string
+	// alone is set where DuckDB only loads the sorted rows once, to check spile's.
+	alone bool
 }
 
 func allCases() []benchCase {
@@ -24,6 +26,7 @@ func allCases() []benchCase {
 		{name: "hundred", title: "100 changes", load: sortedLoad, changes: oneHundred},
 		{name: "refresh", title: "export after 1% scattered changes", load: sortedLoad, changes: onePercent, export: true},
 		{name: "partitioned", title: "export partitioned by SalesOrganization", load: sortedLoad, export: true, partitionBy: "SalesOrganization"},
+		{name: "odata", title: "OData load from saved pages on loopback", load: odataLoad, alone: true},
 	}
 }
 

@@ -25,6 +25,8 @@ const (
 	unsortedLoad input = "load-unsorted"
 	onePercent   input = "scattered-1-percent"
 	oneHundred   input = "scattered-100"
+	// odataLoad holds the same rows as OData pages.
+	odataLoad input = "load-odata"
 )
 
 // data is the generated input for one size.
@@ -46,13 +48,17 @@ func (d data) exists() bool {
 
 // withOrders lends fresh sales orders to use.
 func (d data) withOrders(use func(*sapsim.Entity) error) error {
+	return d.withSimulator(func(sim *sapsim.Server) error { return use(sim.Entity(object)) })
+}
+
+func (d data) withSimulator(use func(*sapsim.Server) error) error {
 	// Only this metadata tells a reader of recorded packages which numbers are amounts.
 	sim, err := sapsim.Start(sapsim.Options{Seed: 1, Rows: d.rows, Switches: sapsim.Switches{SLTMetadata: true}})
 	if err != nil {
 		return err
 	}
 	defer sim.Close()
-	return use(sim.Entity(object))
+	return use(sim)
 }
 
 // generate writes all inputs. The folder appears only once they are complete.
@@ -76,6 +82,9 @@ func (d data) generate() error {
 		if err := d.withOrders(func(e *sapsim.Entity) error { return partial.write(in, packages(e)) }); err != nil {
 			return err
 		}
+	}
+	if err := d.withSimulator(partial.writePages); err != nil {
+		return err
 	}
 	return os.Rename(partial.dir, d.dir)
 }

@@ -75,7 +75,11 @@ func run(ctx context.Context, o options, out io.Writer) error {
 		if err != nil {
 			return fmt.Errorf("case %s: %w", c.name, err)
 		}
-		fmt.Fprintln(out, r.row(c.title))
+		if c.alone {
+			fmt.Fprintln(out, r.rowAlone(c.title, o.rows))
+		} else {
+			fmt.Fprintln(out, r.row(c.title))
+		}
 	}
 	return nil
 }
@@ -125,5 +129,7 @@ func setUp(ctx context.Context, o options, work string) (*bench, error) {
 			return nil, err
 		}
 	}
-	return &bench{runs: o.runs, work: work, duck: duck, tools: [2]tool{spile{o.spile, data}, duck}}, nil
+	pages := data.servePages()
+	context.AfterFunc(ctx, pages.Close)
+	return &bench{runs: o.runs, work: work, duck: duck, tools: [2]tool{spile{o.spile, data, pages.URL}, duck}}, nil
 }

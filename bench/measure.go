@@ -56,13 +56,19 @@ func (b *bench) measure(ctx context.Context, c benchCase) (result, error) {
 	defer os.RemoveAll(root)
 	for i, tool := range b.tools {
 		trials[i] = trial{tool, c, filepath.Join(root, fmt.Sprint(i))}
+		if c.alone && i > 0 {
+			trials[i].benchCase = benchCase{load: sortedLoad}
+		}
 		var err error
 		if timed[i], err = trials[i].prepare(ctx); err != nil {
 			return r, err
 		}
 	}
-	for range b.runs {
+	for run := range b.runs {
 		for i, t := range trials {
+			if c.alone && i > 0 && run > 0 {
+				continue
+			}
 			o, err := t.repeat(ctx, timed[i])
 			if err != nil {
 				return r, err

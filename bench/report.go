@@ -54,6 +54,11 @@ func (r result) row(title string) string {
 		mebibytes(ours.peakRSS()), mebibytes(theirs.peakRSS()), mebibytes(ours.size), mebibytes(theirs.size))
 }
 
+func (r result) rowAlone(title string, rows int) string {
+	seconds := r[0].medianSeconds()
+	return fmt.Sprintf("| %s | %.3f | | %.0f rows/s | %s | | %s | |", title, seconds, float64(rows)/seconds, mebibytes(r[0].peakRSS()), mebibytes(r[0].size))
+}
+
 func mebibytes(bytes int64) string {
 	if bytes == 0 {
 		return "n/a"

@@ -21,11 +21,16 @@ entities:
 type spile struct {
 	binary string
 	data   data
+	// pages is the URL that serves the OData pages.
+	pages string
 }
 
 func (s spile) name() string { return "spile" }
 
 func (s spile) offer(dir string, in input) error {
+	if in == odataLoad {
+		return os.WriteFile(filepath.Join(dir, "spile.yaml"), []byte(odataConfig(s.pages)), 0o644)
+	}
 	packages := filepath.Join(dir, "packages", object)
 	if err := os.MkdirAll(packages, 0o755); err != nil {
 		return err

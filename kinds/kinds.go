@@ -3,14 +3,12 @@
 package kinds
 
 import (
-	"cmp"
-	"strings"
+	"maps"
 
 	"github.com/spile-agent/spile/agent"
 	"github.com/spile-agent/spile/parquetw"
-	"github.com/spile-agent/spile/rfc/builtin"
 	"github.com/spile-agent/spile/source"
-	"github.com/spile-agent/spile/source/pipeline"
+	"github.com/spile-agent/spile/source/odata"
 	"github.com/spile-agent/spile/source/replay"
 	"github.com/spile-agent/spile/target"
 	"github.com/spile-agent/spile/target/snapshot"
@@ -21,6 +19,7 @@ func All() agent.Kinds {
 	return agent.Kinds{
 		Connections: map[string]func(agent.Section) (source.Connection, error){
 			"rfc":    rfcConnection,
+			"odata":  odataConnection,
 			"replay": replayConnection,
 		},
 		Targets: map[string]func(agent.Section) (target.Target, error){
@@ -29,37 +28,21 @@ func All() agent.Kinds {
 	}
 }
 
-func rfcConnection(s agent.Section) (source.Connection, error) {
-	var driver string
+func odataConnection(s agent.Section) (source.Connection, error) {
+	var o odata.Options
 	var password agent.Password
-	params := map[string]string{}
 	keys := password.Keys()
-	keys["kind"], keys["driver"], keys["params"] = nil, agent.Text(&driver), agent.Table(params)
-	if err := s.Read(keys, "params"); err != nil {
+	maps.Copy(keys, agent.Keys{
+		"kind": nil, "url": agent.Text(&o.URL), "client": agent.Text(&o.Client), "insecure": agent.Switch(&o.Insecure),
+		"user": agent.Text(&o.User), "token_url": agent.Text(&o.TokenURL), "scopes": agent.List(&o.Scopes),
+		"ca_file": agent.Path(&o.CAFile), "cert_file": agent.Path(&o.CertFile), "key_file": agent.Path(&o.KeyFile),
+	})
+	if err := s.Read(keys, "url"); err != nil {
 		return nil, err
 	}
-	// builtin sends all in the clear, so it is never the default.
-	if !strings.EqualFold(driver, "builtin") {
-		return nil, s.Errorf("the RFC driver %q is not in this build; set `driver: builtin`, which needs nothing installed but does not encrypt", cmp.Or(driver, "sdk"))
-	}
-	dial, err := builtin.New(params, password.Read)
-	if err != nil {
-		return nil, s.Fail(err)
-	}
-	if !password.IsSet() {
-		return nil, s.Errorf("an rfc connection needs password_env, password_file or password_command")
-	}
-	return pipeline.NewConnection(dial, systemName(params)), nil
-}
-
-// systemName spells a system and client the same however the parameters were typed.
-func systemName(params map[string]string) string {
-	number := func(name string) string { return cmp.Or(strings.TrimLeft(params[name], "0"), "0") }
-	name := params["ashost"] + ", instance " + number("sysnr")
-	if gateway := strings.TrimSpace(params["gwhost"] + " " + params["gwserv"]); gateway != "" {
-		name += ", gateway " + gateway
-	}
-	return strings.ToLower(name) + ", client " + number("client")
+	o.Password = password.Reader()
+	c, err := odata.NewConnection(o)
+	return c, s.Fail(err)
 }
 
 func replayConnection(s agent.Section) (source.Connection, error) {

@@ -38,7 +38,7 @@ func openFile(path string, options bolt.Options) (*file, error) {
 	f := &file{path: path}
 	options.Timeout, options.FreelistType = lockWait, bolt.FreelistMapType
 	err := f.guard(func() (err error) {
-		f.db, err = bolt.Open(path, 0o600, &options)
+		f.db, err = openCurrent(path, options)
 		switch {
 		case errors.Is(err, bolterrors.ErrTimeout):
 			return fmt.Errorf("%s %w; try again when that has ended", path, ErrLocked)
@@ -53,6 +53,30 @@ func openFile(path string, options bolt.Options) (*file, error) {
 		return nil
 	})
 	return f, err
+}
+
+// openCurrent opens the file that is at path once its lock is had. The process
+// that held the lock may have put another in its place.
+func openCurrent(path string, options bolt.Options) (*bolt.DB, error) {
+	var opened *os.File
+	options.OpenFile = func(name string, flag int, perm os.FileMode) (_ *os.File, err error) {
+		opened, err = os.OpenFile(name, flag, perm)
+		return opened, err
+	}
+	for {
+		db, err := bolt.Open(path, 0o600, &options)
+		if err != nil {
+			return nil, err
+		}
+		locked, lockedErr := opened.Stat()
+		current, err := os.Stat(path)
+		if err = errors.Join(lockedErr, err); err == nil && os.SameFile(locked, current) {
+			return db, nil
+		}
+		if err = errors.Join(err, db.Close()); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // checkSize refuses a file that was cut short. What lies past its end is not

@@ -234,6 +234,9 @@ func (s *Store) sweep() error {
 	if err != nil {
 		return err
 	}
+	for _, old := range disk.Leftovers(s.file.path) {
+		_ = os.Remove(old) // one that stays only takes room
+	}
 	if state.Load == nil {
 		state.Load = &LoadState{}
 	}

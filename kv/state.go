@@ -57,6 +57,8 @@ type Control struct {
 	LastSuccess time.Time                  `json:"last_success,omitzero"`
 	Error       string                     `json:"error,omitempty"`
 	Held        bool                       `json:"held,omitempty"`
+	// Dropped is set while the source is not to be read.
+	Dropped bool `json:"dropped,omitempty"`
 }
 
 // Loaded tells whether a full read has ever ended.

@@ -2,20 +2,16 @@ package kv
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
-	"time"
 
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/spile-agent/spile/internal/disk"
 	"github.com/spile-agent/spile/parquetw"
-	"github.com/spile-agent/spile/record"
 )
 
 // format1 is the layout that doc.go draws.
@@ -24,7 +20,7 @@ const format1 = 1
 // Options says how a store is opened. The sizes are for tests; 0 is the default.
 type Options struct {
 	// ReadOnly stores share their file with other readers. Where there is no
-	// state yet, Open then fails with [fs.ErrNotExist].
+	// state yet, Open then fails with [io/fs.ErrNotExist].
 	ReadOnly bool
 	// Journal keeps the changes for targets that need them.
 	Journal bool
@@ -52,8 +48,13 @@ func Open(path string, options Options) (*Store, error) {
 		if err := disk.MakePrivateFolder(filepath.Dir(path)); err != nil {
 			return nil, err
 		}
-	} else if info, err := os.Stat(path); err == nil && info.Size() == 0 {
-		return nil, fs.ErrNotExist
+		if err := create(path); err != nil {
+			return nil, err
+		}
+	}
+	// bbolt would take an empty file for a new one.
+	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+		return nil, &damageError{path, fmt.Errorf("%w (it is empty)", ErrDamaged)}
 	}
 	f, err := openFile(path, bolt.Options{ReadOnly: options.ReadOnly})
 	if err != nil {
@@ -61,9 +62,6 @@ func Open(path string, options Options) (*Store, error) {
 	}
 	s := &Store{file: f, options: options, encoder: parquetw.NewEncoder()}
 	err = f.view(s.checkFormat)
-	if errors.Is(err, fs.ErrNotExist) && !options.ReadOnly {
-		err = errors.Join(f.update(initialize), disk.SyncFolder(filepath.Dir(path)))
-	}
 	if err == nil && !options.ReadOnly {
 		err = s.sweep()
 	}
@@ -73,13 +71,10 @@ func Open(path string, options Options) (*Store, error) {
 	return s, nil
 }
 
-// Close lets go of the file.
+// Close lets go of the file. It may be called twice.
 func (s *Store) Close() error { return s.file.db.Close() }
 
 func (s *Store) checkFormat(tx *bolt.Tx) error {
-	if first, _ := tx.Cursor().First(); first == nil {
-		return fs.ErrNotExist
-	}
 	meta := tx.Bucket(metaBucket)
 	if meta == nil {
 		return fmt.Errorf("%s is not a spile state file", s.file.path)
@@ -92,15 +87,4 @@ func (s *Store) checkFormat(tx *bolt.Tx) error {
 		return fmt.Errorf("%s has state format %d, and this spile reads format %d; upgrade spile", s.file.path, version, format1)
 	}
 	return nil
-}
-
-func initialize(tx *bolt.Tx) error {
-	for _, name := range [][]byte{metaBucket, schemasBucket, spillBucket, asideBucket, rowsBucket, journalBucket} {
-		if _, err := tx.CreateBucket(name); err != nil {
-			return err
-		}
-	}
-	state, err := json.Marshal(State{Sequence: record.Sequence{Epoch: uint64(time.Now().UnixMilli())}})
-	meta := tx.Bucket(metaBucket)
-	return errors.Join(err, meta.Put(formatKey, []byte(strconv.Itoa(format1))), meta.Put(stateKey, seal(state)))
 }

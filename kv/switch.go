@@ -61,8 +61,8 @@ func (l *Load) mergeRuns() error {
 
 // removed counts the served rows whose keys the staged generation lacks.
 func (l *Load) removed(t *txn) (n int64, err error) {
-	if t.state.Rows == 0 {
-		return 0, nil
+	if t.state.Rows == 0 || len(l.schema.Key) == 0 {
+		return max(t.state.Rows-l.Rows, 0), nil
 	}
 	before, err := openGeneration(t.Tx, t.state.Generation)
 	if err != nil {

@@ -43,8 +43,11 @@ func bounds(v *record.Vector, t record.Type) (least, greatest []byte) {
 	for _, x := range v.Ints {
 		lo, hi = min(lo, x), max(hi, x)
 	}
-	if physical(t) == format.Int32 {
+	switch physical(t) {
+	case format.Int32:
 		size = 4
+	case format.Boolean:
+		size = 1
 	}
 	return littleEndian(uint64(lo), size), littleEndian(uint64(hi), size)
 }

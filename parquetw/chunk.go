@@ -68,7 +68,8 @@ func (c *coder) encode(rows []int32, t record.Type, codec Codec) (chunk, error) 
 	out.min, out.max = bounds(v, t)
 
 	encoding := format.Plain
-	if n := v.Values(); n > 0 && n <= len(present)/2 {
+	// Readers know no dictionary of booleans.
+	if n := v.Values(); n > 0 && n <= len(present)/2 && t.Kind != record.Boolean {
 		encoding = format.RLEDictionary
 		c.page = appendPlain(c.page[:0], v, t, c.upTo(n))
 		c.header = format.PageHeader{

@@ -25,6 +25,11 @@ func appendPlain(dst []byte, v *record.Vector, t record.Type, indices []int32) [
 		for _, x := range indices {
 			dst = record.AppendShort(dst, v.Blobs.At(int(x)))
 		}
+	case format.Boolean:
+		dst = append(dst, make([]byte, (len(indices)+7)/8)...)
+		for i, x := range indices {
+			dst[at+i/8] |= byte(v.Ints[x]) << (i % 8)
+		}
 	case format.Int32:
 		dst = slices.Grow(dst, 4*len(indices))[:at+4*len(indices)]
 		for i, x := range indices {
@@ -58,6 +63,11 @@ func readPlain(v *record.Vector, t record.Type, page []byte, n int) error {
 	case format.FixedLenByteArray:
 		for value := range slices.Chunk(page, t.DecimalSize()) {
 			v.Blobs.Add(value)
+		}
+	case format.Boolean:
+		values := growInts(v, min(n, 8*len(page)))
+		for i := range values {
+			values[i] = int64(page[i/8] >> (i % 8) & 1)
 		}
 	case format.Int32:
 		values := growInts(v, len(page)/4)

@@ -1,6 +1,8 @@
 package parquetw
 
 import (
+	"strings"
+
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -14,6 +16,8 @@ func physical(t record.Type) format.Type {
 		return format.FixedLenByteArray
 	case t.InBlobs():
 		return format.ByteArray
+	case t.Kind == record.Boolean:
+		return format.Boolean
 	case t.Kind == record.Float:
 		return format.Double
 	case t.Kind == record.Int32, t.Kind == record.Date, t.Kind == record.TimeMillis, t.Kind == record.Decimal && t.Precision <= 9:
@@ -47,4 +51,19 @@ func schemaElement(c record.Column) format.SchemaElement {
 		}
 	}
 	return e
+}
+
+// TypeName names the Parquet type that a column gets.
+func TypeName(t record.Type) string {
+	switch {
+	case t.IsText():
+		return "STRING"
+	case t.Kind == record.Decimal, t.Kind == record.Date:
+		return strings.ToUpper(t.String())
+	case t.Kind == record.Timestamp:
+		return "TIMESTAMP(micros, UTC)"
+	case t.Kind == record.TimeMillis:
+		return "TIME(millis)"
+	}
+	return physical(t).String()
 }

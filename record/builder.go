@@ -22,6 +22,8 @@ type Tile struct {
 	// Cells holds, for each column of the schema, at least one span a row.
 	Cells [][]Span
 	Ops   []Op
+	// Nulls makes the zero span stand for null, which text has no spelling for.
+	Nulls bool
 }
 
 // Builder converts tiles to a batch. No cell stops it: one that cannot be
@@ -86,6 +88,11 @@ func (b *Builder) Add(t *Tile) error {
 		}
 		shared := !c.dict.off
 		c.convert(wellFormed)
+		for row := 0; t.Nulls && row < rows; row++ {
+			if c.cells[row].End == 0 {
+				c.out[row] = Null
+			}
+		}
 		if shared && c.dict.off {
 			b.reserve(&v.Blobs) // from here on each row adds a value
 		}
@@ -150,6 +157,8 @@ func (c *columnTile) convert(wellFormed bool) {
 		c.texts(wellFormed)
 	case Decimal:
 		c.decimals()
+	case Boolean:
+		c.ints(parseBoolean)
 	case Int32:
 		c.ints(parseInt32)
 	case Int64:

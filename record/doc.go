@@ -12,10 +12,14 @@
 //	text, the last column       bytes
 //	null                        01
 //	integer, date, time, float  02, 8 bytes big-endian with the sign bit flipped
+//	boolean                     as the integer 0 or 1
 //	timestamp                   as an integer of microseconds, then the seventh fraction digit
 //	binary                      02, then as text
 //	decimal below zero          02, then the bytes of its magnitude inverted
 //	decimal zero                03
 //	decimal above zero          04, 2 bytes of biased exponent, digits, 00
 //	unconvertible               05, then the raw cell as text
+//
+// A row of an entity with no key has its place in the full read as its key: 8
+// bytes for its package and 4 for its row, big-endian.
 package record

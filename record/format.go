@@ -23,6 +23,8 @@ func (v *Vector) Format(row int, t Type) (string, bool) {
 	}
 	x := v.Ints[i]
 	switch t.Kind {
+	case Boolean:
+		return strconv.FormatBool(x == 1), true
 	case Float:
 		return strconv.FormatFloat(math.Float64frombits(uint64(x)), 'g', -1, 64), true
 	case Date:

@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -21,6 +22,9 @@ const MaxKeySize = 8 << 10
 
 // EncodeKey returns the key of the row whose key columns are spelt as in cells.
 func (s *Schema) EncodeKey(cells []string) ([]byte, error) {
+	if len(s.Key) == 0 {
+		return nil, errors.New("the entity has no key")
+	}
 	if len(cells) != len(s.Key) {
 		return nil, fmt.Errorf("the key is %s: give %d values, not %d", strings.Join(s.KeyNames(), ", "), len(s.Key), len(cells))
 	}
@@ -67,6 +71,8 @@ func appendTypedKey(dst []byte, t Type, cell []byte, last bool) ([]byte, outcome
 		if x, how = parseFloat(cell); x < 0 {
 			x ^= math.MaxInt64
 		}
+	case Boolean:
+		x, how = parseBoolean(cell)
 	case Date:
 		x, how = parseDate(cell)
 	case TimeText, TimeMillis, TimeMicros:
@@ -107,4 +113,14 @@ func appendKeyNumber(dst []byte, n number) []byte {
 		dst[tag] = tagValue
 	}
 	return dst
+}
+
+// KeyByPlace gives rows that have no key their place in a full read as one. Its
+// packages must have ascending numbers.
+func (b *Batch) KeyByPlace(pkg uint64) {
+	b.Keys.Reset()
+	for row := range b.Len() {
+		b.Keys.Data = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(b.Keys.Data, pkg), uint32(row))
+		b.Keys.End()
+	}
 }

@@ -201,3 +201,15 @@ func parseFloat(cell []byte) (int64, outcome) {
 	}
 	return int64(math.Float64bits(f)), exact
 }
+
+func parseBoolean(cell []byte) (int64, outcome) {
+	switch string(trimBlanks(cell)) {
+	case "true", "1", "X":
+		return 1, exact
+	case "false", "0":
+		return 0, exact
+	case "":
+		return 0, initial
+	}
+	return 0, invalid
+}

@@ -67,6 +67,17 @@ func (s *Schema) Find(name string) int {
 	return slices.IndexFunc(s.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
 }
 
+// Widest returns c's type, as wide as s has it where that is a decimal. A batch
+// that starts so makes a reject of a cell that could not join the stored rows.
+func (s *Schema) Widest(c Column) Type {
+	if at := s.Find(c.Name); at >= 0 && c.Type.Kind == Decimal {
+		if wide, ok := s.Columns[at].Type.Union(c.Type); ok {
+			return wide
+		}
+	}
+	return c.Type
+}
+
 // KeyNames returns the names of the key columns, in key order.
 func (s *Schema) KeyNames() []string {
 	names := make([]string, len(s.Key))

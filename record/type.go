@@ -12,6 +12,7 @@ const (
 	Text       Kind = "text"     // text as it is: STRING and NUMC
 	DecFloat   Kind = "decfloat" // a number that no DECIMAL holds, as text
 	Binary     Kind = "binary"
+	Boolean    Kind = "boolean" // 0 or 1
 	Int32      Kind = "int32"
 	Int64      Kind = "int64"
 	Decimal    Kind = "decimal"

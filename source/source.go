@@ -30,6 +30,10 @@ type Source interface {
 	// origin, and notes are not handed to a source of another "kind".
 	Origin() map[string]string
 
+	// Subscription names what the entity must have to itself in its system, where
+	// the settings decide that. No two entities may give the same name.
+	Subscription() string
+
 	// Read takes one round's packages. Each is in the spill by the time that
 	// yield returns, and Read asks for no more before that. An error is the
 	// last thing that it yields.
@@ -40,26 +44,6 @@ type Source interface {
 	// Decode turns a package into rows. It is pure and offline. known is the
 	// schema of the rows before, for what the package itself does not say.
 	Decode(p Package, known *record.Schema) (Decoded, error)
-}
-
-// Settings is what the configuration says of an entity's source.
-type Settings struct {
-	Object string
-	// Key overrides the source's own key.
-	Key []string
-	// TimeOfDay is the kind that times become.
-	TimeOfDay record.Kind
-	// InitialOnly asks for a full read and no changes.
-	InitialOnly bool
-	Subscriber  string
-
-	PrepareTimeout time.Duration // the longest wait for a package that must come
-	QuietPeriod    time.Duration // the silence that ends a round
-	RoundLimit     time.Duration // after this, a round ends at its next empty poll
-	// PackageRows is the most rows to ask for at once. With 0, it is what makes
-	// about PackageBytes.
-	PackageRows  int
-	PackageBytes int
 }
 
 // Round is the agent's side of a Read.
@@ -83,13 +67,31 @@ type Round interface {
 	Warn(message string)
 }
 
+// ReadNotes decodes the JSON that [WriteNotes] stored, if there is any.
+func ReadNotes[T any](round Round, notes *T) error {
+	data, err := round.Notes()
+	if err != nil || len(data) == 0 {
+		return err
+	}
+	return json.Unmarshal(data, notes)
+}
+
+// WriteNotes stores a source's notes as JSON.
+func WriteNotes[T any](round Round, notes T) error {
+	data, err := json.Marshal(notes)
+	if err != nil {
+		return err
+	}
+	return round.SaveNotes(data)
+}
+
 // Standing is how the entity stands after the packages applied so far.
 type Standing struct {
 	// Position is that of the last package, or empty at the start and after a reload.
 	Position string
 	// Read names the last full read that ended.
 	Read string
-	// Owed tells whether the rows need a full read.
+	// Owed tells whether the rows need a full read, as in each round of [Compare].
 	Owed bool
 	// Rows counts the stored rows.
 	Rows int64

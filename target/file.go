@@ -86,6 +86,20 @@ func (o Output) WriteFile(ctx context.Context, path string) error {
 	return disk.WriteFile(path, 0o666, func(w io.Writer) error { return o.Stream(ctx, w) })
 }
 
+// CheckPath fails where a file, or a partitioned folder, could not be put at path.
+func CheckPath(path string, folder bool) (err error) {
+	if folder {
+		err = checkFolder(path)
+	} else {
+		_, err = labelsAt(path)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	_, err = disk.Writable(filepath.Dir(filepath.Clean(path)))
+	return err
+}
+
 // IsAt tells whether the file at path is the one that WriteFile would write.
 func (o Output) IsAt(path string) bool {
 	found, _ := labelsAt(path)

@@ -15,6 +15,9 @@ type Target interface {
 	// entity does, nothing is journalled.
 	ReadsChanges() bool
 
+	// Check fails where Publish is sure to. It leaves nothing behind.
+	Check(entity string) error
+
 	// Publish brings the target's copy of an entity from the sequence of its
 	// last success, zero at first, to the table's, and tells whether it wrote.
 	// It is called after every round, and again after a failure or a crash, so

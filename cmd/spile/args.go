@@ -19,9 +19,11 @@ func configFlag() cli.Flag {
 	return &cli.StringFlag{Name: "config", Aliases: []string{"c"}, Usage: "the configuration `FILE`", DefaultText: "$SPILE_CONFIG, or spile.yaml"}
 }
 
-func jsonFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "json", Usage: "report as JSON", DisableDefaultText: true}
+func switchFlag(name, usage string, aliases ...string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, DisableDefaultText: true}
 }
+
+func jsonFlag() cli.Flag { return switchFlag("json", "report as JSON") }
 
 func connectionFlag() cli.Flag {
 	return &cli.StringFlag{Name: "connection", Usage: "only the entities of the connection `NAME`"}

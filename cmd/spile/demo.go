@@ -40,7 +40,7 @@ func (p *program) demo(ctx context.Context, folder string) error {
 		return err
 	}
 	defer sim.Close()
-	if err := writeNew(config, demoMark+simulatedConfig(sim, []simulatedEntity{{"salesorder", "I_SalesOrder"}})); err != nil {
+	if err := writeNew(config, demoMark+simulatedConfig(sim, false, []simulatedEntity{{"salesorder", "I_SalesOrder"}})); err != nil {
 		return err
 	}
 	a, err := p.agent(config)

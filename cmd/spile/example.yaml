@@ -6,23 +6,34 @@ state: state
 connections:
   s4:
     kind: rfc
+    # sdk, the default, loads SAP's NW RFC SDK from `library`, $SAPNWRFC_HOME or the loader's path.
     # builtin needs nothing installed, and does not encrypt: use it on a network that you trust.
-    driver: builtin
+    # driver: builtin
     params: {ashost: sap.example.com, sysnr: 00, client: 100, user: SPILE, lang: EN}
     # Or password_file, or password_command. It is read at each logon.
     password_env: SAP_PASSWORD
+
+  # ODP over OData, the route that SAP names as allowed. Its objects are SERVICE/EntitySet.
+  # gateway:
+  #   kind: odata
+  #   url: https://sap.example.com/sap/opu/odata/sap
+  #   client: 100
+  #   user: SPILE
+  #   password_env: SAP_PASSWORD
 
 entities:
   # The name in commands and in file names.
   salesorder:
     connection: s4
-    # A CDS entity with data extraction and change data capture enabled.
+    # A CDS entity with data extraction and change data capture enabled. `spile search` finds them.
     object: I_SalesOrder
 
     # All that follows is optional.
     # subscriber: WAREHOUSE      # the subscription's name in SAP; by default spile makes one up
     # load: initial_and_delta    # or initial, for one full load and no changes
-    # key: [SalesOrder]          # by default the entity's own key
+    # capture: compare           # read everything in each round, where SAP captures no changes
+    # key: [SalesOrder]          # by default the entity's own key; or none
+    # allow_unreleased: true     # for an entity that SAP has not released
     # prepare_timeout: 30m       # the longest wait for SAP to prepare a load
     # quiet_period: 60s          # the silence that ends a round
     # targets: [lake]            # by default all

@@ -11,25 +11,21 @@ import (
 	"github.com/spile-agent/spile/agent"
 )
 
-func (p *program) exportCommand() *cli.Command {
-	return &cli.Command{
-		Name: "export", Usage: "write a Parquet snapshot from the store, with no call to SAP", ArgsUsage: "ENTITY -o PATH",
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "the file or folder at `PATH`, or - for standard output"},
-			&cli.StringFlag{Name: "format", Usage: "only parquet", DefaultText: "by the extension"},
-			&cli.StringFlag{Name: "compression", Value: "zstd", Usage: "zstd, snappy, gzip or none"},
-			&cli.StringSliceFlag{Name: "partition-by", Usage: "make a Hive-partitioned folder by these `COLUMNS`"},
-			&cli.StringSliceFlag{Name: "columns", Usage: "write only these `COLUMNS`, in this order"},
-			&cli.IntFlag{Name: "row-group-rows", Usage: "put `N` rows in each row group", DefaultText: "as stored, about 16,000"},
-			jsonFlag(),
-		},
-		Action: p.withAgent(1, 1, p.export),
+// outputFlags say what a file is to be like.
+func outputFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "format", Usage: "only parquet", DefaultText: "by the extension"},
+		&cli.StringFlag{Name: "compression", Value: "zstd", Usage: "zstd, snappy, gzip or none"},
+		&cli.StringSliceFlag{Name: "partition-by", Usage: "make a Hive-partitioned folder by these `COLUMNS`"},
+		&cli.StringSliceFlag{Name: "columns", Usage: "write only these `COLUMNS`, in this order"},
+		&cli.IntFlag{Name: "row-group-rows", Usage: "put `N` rows in each row group", DefaultText: "as stored, about 16,000"},
+		jsonFlag(),
 	}
 }
 
-func (p *program) export(c *cli.Context, a *agent.Agent) error {
+func (p *program) output(c *cli.Context, path string) (agent.ExportRequest, error) {
 	req := agent.ExportRequest{
-		Entity: c.Args().First(), Path: c.String("output"), Compression: c.String("compression"),
+		Path: path, Compression: c.String("compression"),
 		Columns: c.StringSlice("columns"), PartitionBy: c.StringSlice("partition-by"), RowGroupRows: c.Int("row-group-rows"),
 	}
 	format := strings.ToLower(c.String("format"))
@@ -38,14 +34,32 @@ func (p *program) export(c *cli.Context, a *agent.Agent) error {
 	}
 	switch {
 	case req.Path == "":
-		return wrongUsage(c, "-o must say where to write")
+		return req, wrongUsage(c, "it must be said where to write: "+c.Command.ArgsUsage)
 	case strings.Contains(req.Path, "://"):
-		return wrongUsage(c, "-o must be a path on this host")
+		return req, wrongUsage(c, "the output must be a path on this host")
 	case format != "" && format != "parquet":
-		return wrongUsage(c, fmt.Sprintf("the only format is parquet, not %s", format))
+		return req, wrongUsage(c, fmt.Sprintf("the only format is parquet, not %s", format))
 	case req.Path == "-":
 		req.Path, req.Stream = "", p.stdout
 	}
+	return req, nil
+}
+
+func (p *program) exportCommand() *cli.Command {
+	output := &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "the file or folder at `PATH`, or - for standard output"}
+	return &cli.Command{
+		Name: "export", Usage: "write a Parquet snapshot from the store, with no call to SAP", ArgsUsage: "ENTITY -o PATH",
+		Flags:  append([]cli.Flag{output}, outputFlags()...),
+		Action: p.withAgent(1, 1, p.export),
+	}
+}
+
+func (p *program) export(c *cli.Context, a *agent.Agent) error {
+	req, err := p.output(c, c.String("output"))
+	if err != nil {
+		return err
+	}
+	req.Entity = c.Args().First()
 	result, err := a.Export(c.Context, req)
 	switch {
 	case err != nil || req.Stream != nil:

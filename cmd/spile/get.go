@@ -23,27 +23,30 @@ func (p *program) getCommand() *cli.Command {
 			}
 			var table [][]string
 			for _, cell := range row {
-				text := "(null)"
-				if cell.Text != nil {
-					text = printable(*cell.Text)
-				}
-				table = append(table, []string{printable(cell.Column), text})
+				table = append(table, []string{printable(cell.Column), showCell(cell)})
 			}
 			return printTable(p.stdout, table)
 		}),
 	}
 }
 
+func showCell(cell agent.Cell) string {
+	if cell.Text == nil {
+		return "(null)"
+	}
+	return printable(*cell.Text)
+}
+
 // jsonRow is an object with the columns in order, and numbers with all their digits.
 type jsonRow []agent.Cell
 
 func (row jsonRow) MarshalJSON() ([]byte, error) {
-	numbers := []record.Kind{record.Int32, record.Int64, record.Decimal, record.Float, record.TimeMicros}
+	unquoted := []record.Kind{record.Boolean, record.Int32, record.Int64, record.Decimal, record.Float, record.TimeMicros}
 	out := []byte{'{'}
 	for i, cell := range row {
 		name, _ := json.Marshal(cell.Column) // text always has a JSON form
 		value, _ := json.Marshal(cell.Text)
-		if cell.Text != nil && slices.Contains(numbers, cell.Type.Kind) {
+		if cell.Text != nil && slices.Contains(unquoted, cell.Type.Kind) {
 			value = []byte(*cell.Text)
 		}
 		if i > 0 {

@@ -37,13 +37,14 @@ func main() { os.Exit(newProgram().run(os.Args)) }
 
 // program is what the commands share.
 type program struct {
+	stdin          io.Reader
 	stdout, stderr io.Writer
 	display        *display
 	afterSpill     func(source.Header)
 }
 
 func newProgram() *program {
-	return &program{stdout: os.Stdout, stderr: os.Stderr, display: newDisplay(os.Stderr)}
+	return &program{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, display: newDisplay(os.Stderr)}
 }
 
 func (p *program) run(args []string) int {
@@ -61,8 +62,10 @@ func (p *program) run(args []string) int {
 		ExitErrHandler: func(*cli.Context, error) {}, OnUsageError: wrongFlag, Action: needsCommand,
 		Commands: []*cli.Command{
 			p.demoCommand(), p.simulateCommand(), p.initCommand(),
+			p.checkCommand(), p.searchCommand(), p.describeCommand(), p.previewCommand(), p.copyCommand(),
 			p.syncCommand(), p.recoverCommand(), p.reloadCommand(),
 			p.exportCommand(), p.getCommand(), p.statusCommand(), p.rejectsCommand(), p.spillCommand(),
+			p.subscriptionsCommand(), p.dropCommand(),
 		},
 	}
 	prepare(app.Commands)
@@ -116,12 +119,16 @@ func (p *program) agent(path string) (*agent.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.agentOf(config), nil
+}
+
+func (p *program) agentOf(config *agent.Config) *agent.Agent {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// The collector aims at under half of the budget. The rest is for the
 		// program itself, mapped pages, and the peak of a call.
 		debug.SetMemoryLimit(config.Memory * 15 / 32)
 	}
-	return &agent.Agent{Config: config, Log: slog.New(slog.NewTextHandler(p.display, nil)), Progress: p.display.show, AfterSpill: p.afterSpill}, nil
+	return &agent.Agent{Config: config, Log: slog.New(slog.NewTextHandler(p.display, nil)), Progress: p.display.show, AfterSpill: p.afterSpill}
 }
 
 // withAgent is the action of a command that takes from least to most arguments

@@ -51,3 +51,20 @@ func count(n int64, noun string) string {
 	}
 	return humanize.Comma(n) + " " + noun
 }
+
+// printList prints items as JSON, or as a table of their cells under a heading.
+func printList[T any](w io.Writer, asJSON bool, items []T, heading []string, cells func(T) []string) error {
+	if asJSON {
+		return printJSON(w, append([]T{}, items...))
+	}
+	table := [][]string{heading}
+	for _, item := range items {
+		table = append(table, cells(item))
+	}
+	for _, row := range table {
+		for i := range row {
+			row[i] = printable(row[i])
+		}
+	}
+	return printTable(w, table)
+}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"io/fs"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,7 +36,7 @@ func newSite(t *testing.T, object string, rows int) *site {
 	fixture.Check(t, err)
 	t.Cleanup(func() { fixture.Check(t, sim.Close()) })
 	s := &site{t, t.TempDir(), sim, sim.Entity(object)}
-	fixture.Check(t, writeNew(s.path("spile.yaml"), simulatedConfig(sim, []simulatedEntity{{"e", object}})))
+	fixture.Check(t, writeNew(s.path("spile.yaml"), simulatedConfig(sim, false, []simulatedEntity{{"e", object}})))
 	return s
 }
 
@@ -153,4 +154,17 @@ func TestSimulatePrintsAConfigurationThatWorks(t *testing.T) {
 	if out := string(s.spile("sync", "salesorder*")); !strings.Contains(out, "salesorder: read in full; 50 rows") || !strings.Contains(out, "salesorderitem: read in full; 150 rows") {
 		t.Errorf("sync says:\n%s", out)
 	}
+}
+
+func TestTheProxyVariablesAreHonoured(t *testing.T) {
+	s := newSite(t, "I_SalesOrder", 10)
+	// The simulator's handler answers for any host, as a proxy does.
+	proxy := httptest.NewServer(s.sim.ODataHandler())
+	defer proxy.Close()
+	cmd := s.command("copy", s.entity.ODataObject(), "out/e.parquet", "--url", "http://sap.invalid/sap/opu/odata/sap", "--insecure", "--client", sapsim.Client, "--user", sapsim.User)
+	cmd.Env, cmd.Stdin = append(cmd.Environ(), "HTTP_PROXY="+proxy.URL, "NO_PROXY=", "no_proxy="), strings.NewReader(sapsim.Password)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	s.equalsSimulator(s.snapshot())
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/spile-agent/spile/internal/readback"
+	"github.com/spile-agent/spile/internal/sapsim"
 	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/source/envelope"
 )
@@ -35,8 +36,18 @@ func TestMain(m *testing.M) {
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: map[string]func(*testscript.TestScript, bool, []string){
-		"exits": exits, "package": writePackage, "parquet": printParquet, "grow": grow,
+		"exits": exits, "package": writePackage, "parquet": printParquet, "grow": grow, "simulator": simulator,
 	}})
+}
+
+// simulator starts one, and sets $URL, $PORT and $PASSWORD.
+func simulator(ts *testscript.TestScript, _ bool, _ []string) {
+	sim, err := sapsim.Start(sapsim.Options{Seed: 1, Rows: 50})
+	ts.Check(err)
+	ts.Defer(func() { ts.Check(sim.Close()) })
+	ts.Setenv("URL", sim.ODataURL())
+	ts.Setenv("PORT", fmt.Sprint(sim.Port()))
+	ts.Setenv("PASSWORD", sapsim.Password)
 }
 
 // exits CODE ARG... runs spile and checks its exit code.

@@ -13,7 +13,7 @@ import (
 )
 
 func massDeleteFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "allow-mass-delete", Usage: "let a full read remove any number of rows", DisableDefaultText: true}
+	return switchFlag("allow-mass-delete", "let a full read remove any number of rows")
 }
 
 func (p *program) syncCommand() *cli.Command {
@@ -21,7 +21,7 @@ func (p *program) syncCommand() *cli.Command {
 		Name: "sync", Usage: "run one round: recover, load or take changes, publish", ArgsUsage: "[ENTITY...]",
 		Flags: []cli.Flag{
 			connectionFlag(), massDeleteFlag(), jsonFlag(),
-			&cli.BoolFlag{Name: "adopt", Usage: "take over the existing subscription that the entity's subscriber names", DisableDefaultText: true},
+			switchFlag("adopt", "take over a subscription that SAP has and this state did not make"),
 		},
 		Action: p.withAgent(0, many, p.round(agent.SyncRequest{})),
 	}
@@ -72,6 +72,7 @@ func describeRound(r agent.SyncResult) string {
 		}
 	}
 	add(r.Err != nil, string(r.State))
+	add(r.State == agent.Dropped, "dropped, and not read until `spile reload`")
 	add(r.FullRead, "read in full")
 	add(r.Counts != kv.Counts{}, fmt.Sprintf("%d inserted, %d updated, %d deleted", r.Inserted, r.Updated, r.Deleted))
 	add(r.State == agent.Loading, "the full read has not ended yet")

@@ -4,6 +4,7 @@ package disk
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -137,4 +138,21 @@ func Swap(a, b string) error {
 		}
 	}
 	return SyncFolder(filepath.Dir(b))
+}
+
+// Writable fails unless a file can be made in a folder, or in the nearest one
+// above it that is there, and returns the free bytes. It leaves nothing behind.
+func Writable(folder string) (free int64, err error) {
+	for folder != filepath.Dir(folder) {
+		if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		folder = filepath.Dir(folder)
+	}
+	probe, err := os.CreateTemp(folder, tempMark)
+	if err != nil {
+		return 0, fmt.Errorf("%s cannot be written: %w", folder, errors.Unwrap(err))
+	}
+	free, err = Free(folder)
+	return free, errors.Join(err, probe.Close(), os.Remove(probe.Name()))
 }

@@ -8,6 +8,7 @@ import (
 	"math/bits"
 
 	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/source/internal/jsonstring"
 )
 
 const (
@@ -46,7 +47,7 @@ func readBody(body []byte, l *layout, plain bool) (*record.Batch, error) {
 	for rest := body; len(rest) > 0; {
 		var err error
 		// A row that is longer than the window doubles it.
-		if window, rest, err = unescape(window, rest, max(windowSize, len(window))); err != nil {
+		if window, rest, err = jsonstring.Unescape(window, rest, max(windowSize, len(window))); err != nil {
 			return nil, err
 		}
 		window = append(window, padding...)

@@ -2,7 +2,6 @@ package envelope
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,12 +21,12 @@ const (
 // kinds of package metadata each use some of these keys.
 type Column struct {
 	Name        string `json:"COLUMNNAME"`
-	IsKey       scalar `json:"IS_KEY,omitempty"`
-	IsKeyField  scalar `json:"ISKEYFIELD,omitempty"`
-	Key         scalar `json:"KEY,omitempty"`
+	IsKey       Scalar `json:"IS_KEY,omitempty"`
+	IsKeyField  Scalar `json:"ISKEYFIELD,omitempty"`
+	Key         Scalar `json:"KEY,omitempty"`
 	DataType    string `json:"ABAPTYPE,omitempty"`
-	Length      scalar `json:"ABAPLEN,omitempty"`
-	Decimals    scalar `json:"ABAPDEC,omitempty"`
+	Length      Scalar `json:"ABAPLEN,omitempty"`
+	Decimals    Scalar `json:"ABAPDEC,omitempty"`
 	DataElement string `json:"DATAELEMENT,omitempty"`
 	Domain      string `json:"DOMAIN,omitempty"`
 	DomainName  string `json:"MD_DOMNAME,omitempty"`
@@ -36,7 +35,20 @@ type Column struct {
 // InKey tells whether the column is part of the entity's key. The client is not:
 // only the logon client is read.
 func (c Column) InKey() bool {
-	return (c.IsKey.isSet() || c.IsKeyField.isSet() || c.Key.isSet()) && c.DataType != "CLNT"
+	return c.declaredKey() && c.DataType != "CLNT"
+}
+
+func (c Column) declaredKey() bool { return c.IsKey.IsSet() || c.IsKeyField.IsSet() || c.Key.IsSet() }
+
+// TypeName spells the dictionary type, as in CURR(15,2).
+func (c Column) TypeName() string {
+	switch length, decimals := c.Length.number(), c.Decimals.number(); {
+	case decimals > 0:
+		return fmt.Sprintf("%s(%d,%d)", c.DataType, length, decimals)
+	case length > 0:
+		return fmt.Sprintf("%s(%d)", c.DataType, length)
+	}
+	return c.DataType
 }
 
 // Width returns about how many bytes a cell of the column takes at most.
@@ -81,6 +93,7 @@ func (d Decoder) layout(e *envelope, definition []Column, known *record.Schema) 
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", f.Name, err)
 		}
+		c.Type = known.Widest(c)
 		// Of the spellings that SAP gives, the one with lower-case letters is the CDS name.
 		for _, spelling := range []string{before.Name, defined[name].Name, described[name].Name} {
 			if spelling != "" && spelling != name {
@@ -90,24 +103,33 @@ func (d Decoder) layout(e *envelope, definition []Column, known *record.Schema) 
 		columns = append(columns, c)
 	}
 
-	key := d.Settings.Key
-	for _, other := range [][]string{keyOf(definition), keyOf(metadata), known.KeyNames()} {
-		if len(key) == 0 {
-			key = other
-		}
-	}
-	if len(key) == 0 {
-		return nil, errors.New("the source names no key; set `key:` for the entity")
-	}
 	var err error
-	l.schema, err = record.NewSchema(columns, key)
+	l.schema, err = d.Settings.Schema(columns, keyOf(definition), keyOf(metadata), known.KeyNames())
 	return l, err
+}
+
+// Schema returns what packages of an entity with the given definition decode to.
+func (d Decoder) Schema(definition []Column) (*record.Schema, error) {
+	l, err := d.layout(&envelope{Attributes: &attributes{}}, definition, &record.Schema{})
+	if err != nil {
+		return nil, err
+	}
+	return l.schema, nil
+}
+
+// Key returns a schema that has only the names and the key of such an entity.
+func (d Decoder) Key(definition []Column) (*record.Schema, error) {
+	columns := make([]record.Column, len(definition))
+	for i, c := range definition {
+		columns[i].Name = c.Name
+	}
+	return d.Settings.Schema(columns, keyOf(definition))
 }
 
 // declaredFields stands in for the Fields of an entity that has sent none.
 func declaredFields(definition []Column) (fields []field) {
 	for _, c := range definition {
-		if c.DataType != "CLNT" && c.DataType != "NODE" {
+		if (c.DataType != "CLNT" || !c.declaredKey()) && c.DataType != "NODE" {
 			fields = append(fields, field{Name: c.Name})
 		}
 	}
@@ -150,10 +172,6 @@ func (d Decoder) column(f field, dictionary Column, before record.Column, wirefo
 	onlyDictionaryTells := t.Kind == record.Decimal && before.Type.Kind == record.Timestamp || t.Kind == record.DecFloat && before.Type.Kind == record.Decimal
 	if dictionary.DataType == "" && abap.Domain == "" && onlyDictionaryTells {
 		t = before.Type
-	}
-	// Starting as wide as the column already is, a cell that cannot join it is a reject.
-	if wide, ok := before.Type.Union(t); ok && t.Kind == record.Decimal {
-		t = wide
 	}
 	c := record.Column{Name: f.Name, Type: t}
 	mayBeAmount := abap.DataType == "" && f.Kind == "P" && abap.Decimals > 0 && t.Kind == record.Decimal

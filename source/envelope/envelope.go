@@ -13,6 +13,7 @@ import (
 
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/source"
+	"github.com/spile-agent/spile/source/internal/jsonstring"
 )
 
 // Format is this decoder's name in a [source.Header].
@@ -26,26 +27,28 @@ type Context struct {
 	Plain bool `json:"plain,omitempty"`
 }
 
-// scalar is a JSON string, number or boolean, as text. Releases differ in which they send.
-type scalar string
+// Scalar is a JSON string, number or boolean, as text. Releases differ in which they send.
+type Scalar string
 
-func (s *scalar) UnmarshalJSON(data []byte) error {
+// UnmarshalJSON implements [json.Unmarshaler].
+func (s *Scalar) UnmarshalJSON(data []byte) error {
 	switch data[0] {
 	case '"':
 		return json.Unmarshal(data, (*string)(s))
 	case 'n':
 	default:
-		*s = scalar(data)
+		*s = Scalar(data)
 	}
 	return nil
 }
 
-func (s scalar) isSet() bool {
+// IsSet tells whether s is a flag that is on.
+func (s Scalar) IsSet() bool {
 	return strings.EqualFold(string(s), "X") || strings.EqualFold(string(s), "true")
 }
 
 // number returns 0 for a blank, and -1 for what is no number.
-func (s scalar) number() int {
+func (s Scalar) number() int {
 	text := strings.TrimSpace(string(s))
 	n, err := strconv.Atoi(strings.TrimSuffix(text, ".0"))
 	if err != nil && text != "" {
@@ -58,26 +61,28 @@ func (s scalar) number() int {
 type envelope struct {
 	Encoding   string
 	Wireformat string
-	Attributes *struct {
-		LastBatch scalar `json:"message.lastBatch"`
-		Metadata  []struct {
-			Field *Column
-			Column
-		}
-		ABAP struct {
-			Kind   string
-			Fields []field
-		}
-	}
+	Attributes *attributes
 	// Body is always empty: declaring it refuses one that is no string.
 	Body string
 	body []byte
 }
 
+type attributes struct {
+	LastBatch Scalar `json:"message.lastBatch"`
+	Metadata  []struct {
+		Field *Column
+		Column
+	}
+	ABAP struct {
+		Kind   string
+		Fields []field
+	}
+}
+
 // field is a column of the CSV.
 type field struct {
 	Name, Type, Kind string
-	Length, Decimals scalar
+	Length, Decimals Scalar
 }
 
 func parse(data []byte) (*envelope, error) {
@@ -121,7 +126,7 @@ func findBody(data []byte) (start, end int, err error) {
 			isKey = depth == 1
 		case '"':
 			from := i + 1
-			if i = stringEnd(data, from); i < 0 {
+			if i = jsonstring.End(data, from); i < 0 {
 				return 0, 0, errors.New("the envelope is cut off: it ends inside a string")
 			}
 			switch {
@@ -137,24 +142,6 @@ func findBody(data []byte) (start, end int, err error) {
 	return start, end, nil
 }
 
-// stringEnd returns the place of the quote that ends a JSON string, or -1.
-func stringEnd(data []byte, from int) int {
-	for at := from; ; at++ {
-		n := bytes.IndexByte(data[at:], '"')
-		if n < 0 {
-			return -1
-		}
-		at += n
-		slashes := 0
-		for data[at-1-slashes] == '\\' {
-			slashes++
-		}
-		if slashes%2 == 0 {
-			return at
-		}
-	}
-}
-
 // Peek tells whether a package holds rows, and whether it calls itself the
 // last. One that cannot be read counts as holding rows.
 func Peek(data []byte) (rows, last bool) {
@@ -162,7 +149,7 @@ func Peek(data []byte) (rows, last bool) {
 	if err != nil {
 		return true, false
 	}
-	return len(e.body) > 0, e.Attributes.LastBatch.isSet()
+	return len(e.body) > 0, e.Attributes.LastBatch.IsSet()
 }
 
 // Decoder is [source.Source.Decode] for envelopes.
@@ -183,7 +170,7 @@ func (d Decoder) Decode(p source.Package, known *record.Schema) (source.Decoded,
 	if err != nil {
 		return source.Decoded{}, err
 	}
-	out := source.Decoded{Last: e.Attributes.LastBatch.isSet()}
+	out := source.Decoded{Last: e.Attributes.LastBatch.IsSet()}
 	switch layout, err := d.layout(e, context.Definition, known); {
 	case err == nil:
 		out.Rows, err = readBody(e.body, layout, context.Plain)

@@ -18,16 +18,16 @@ const loadGoesOn = "the subscription may not have finished its own load"
 // capture takes the changes of the entity's subscription. Where there is none
 // that can be resumed, it makes one.
 func (r *reader) capture(ctx context.Context) error {
-	if c := r.notes.Current; c != nil && (!c.Live || r.InitialOnly || c.Object != r.Object || c.Subscriber != r.Subscriber) {
+	if c := r.notes.Current; c != nil && (!c.Live || !r.Subscribes() || c.Object != r.Object || c.Subscriber != r.Subscriber) {
 		if err := r.retire(); err != nil {
 			return err
 		}
 	}
-	if r.InitialOnly && len(r.notes.Retired) == 0 {
+	if !r.Subscribes() && len(r.notes.Retired) == 0 {
 		return nil
 	}
 	list, err := r.tidy(r.session)
-	if err != nil || r.InitialOnly {
+	if err != nil || !r.Subscribes() {
 		return err
 	}
 	if c := r.notes.Current; c != nil && list.find(*c) == nil && list.find(subscription{Name: c.Name, Object: c.Object}) != nil {
@@ -61,6 +61,11 @@ func (r *reader) capture(ctx context.Context) error {
 	return r.subscribe(ctx, r.newName())
 }
 
+const (
+	nameTaken       = "SAP already has subscription %s, which this state did not make"
+	nameTakenRemedy = "if nothing else reads it, take it over with `spile sync --adopt`, and else set another `subscriber`"
+)
+
 // adopt deals with a subscription that has the configured name and is not ours.
 func (r *reader) adopt(list listing) error {
 	s := subscription{Name: r.Subscriber, Object: r.Object, Subscriber: r.Subscriber, Live: true}
@@ -69,8 +74,7 @@ func (r *reader) adopt(list listing) error {
 		return nil
 	}
 	if !r.Adopt() || !strings.EqualFold(found.Action, replication) {
-		return fmt.Errorf("%w: SAP already has subscription %s, which this state did not make; "+
-			"if nothing else reads it, take it over with `spile sync --adopt`, and else set another `subscriber`", source.ErrHeld, s.Name)
+		return fmt.Errorf("%w: "+nameTaken+"; "+nameTakenRemedy, source.ErrHeld, s.Name)
 	}
 	if err := r.Owe("subscription " + s.Name + " was adopted"); err != nil {
 		return err
@@ -140,7 +144,7 @@ func (r *reader) subscribe(ctx context.Context, name string) error {
 		made.Live, made.Unconfirmed, r.streamed = true, after.Read != s.header.Read, &after.Staged
 	}
 	// SAP gives the id only in its list. Where that fails, the name has to do.
-	list, _ := r.list(r.session)
+	list, _ := r.session.list()
 	if found := list.find(*made); found != nil {
 		made.ID = found.ID
 	} else if s.refused(err) {

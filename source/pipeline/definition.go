@@ -1,60 +1,73 @@
 package pipeline
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spile-agent/spile/rfc"
 	"github.com/spile-agent/spile/source/envelope"
 )
 
-// definition asks the metadata browser for an entity's columns.
-func (s session) definition(object string) ([]envelope.Column, error) {
-	out, err := s.call("DHAMB_SERVICE_DSET_DEFINITION", rfc.Params{Fields: rfc.Fields{"IV_PATH": rfc.Text("/CDS/" + object)}})
+const cdsFolder = "/CDS"
+
+// browserError is an answer of the metadata browser that is no success.
+type browserError struct{ status, text string }
+
+func (e *browserError) Error() string { return fmt.Sprintf("status %s: %.300s", e.status, e.text) }
+
+// browser calls the metadata browser, with parameters' names and values in turn.
+func (s session) browser(service, path string, parameters ...string) ([]byte, error) {
+	in := rfc.Params{Fields: rfc.Fields{"IV_PATH": rfc.Text(path)}, Tables: map[string][]rfc.Fields{}}
+	for pair := range slices.Chunk(parameters, 2) {
+		in.Tables["IT_PARAMETERS"] = append(in.Tables["IT_PARAMETERS"], rfc.Fields{"NAME": rfc.Text(pair[0]), "VALUE": rfc.Text(pair[1])})
+	}
+	out, err := s.call("DHAMB_SERVICE_"+service, in)
 	if err != nil {
 		return nil, err
 	}
 	result := out.Fields["EV_RESULT_JSON"].Text
 	if status := strings.TrimSpace(out.Fields["EV_HTTP_STATUS"].Text); status != "200" {
-		return nil, fmt.Errorf("SAP has no definition of CDS entity %s for this user (status %s: %.300s); check `object` and the user's authorisations", object, status, result)
+		return nil, &browserError{status, strings.TrimSpace(out.Fields["EV_STATUS"].Text + " " + result)}
 	}
-	var columns []envelope.Column
-	if err := json.Unmarshal(findKey([]byte(result), "COLUMNS"), &columns); err != nil || len(columns) == 0 {
-		return nil, fmt.Errorf("SAP's definition of %s has no COLUMNS that can be read: %.300s", object, result)
-	}
-	return columns, nil
+	return []byte(result), nil
 }
 
-// findKey returns the first array under a key, at any depth of a JSON text,
-// since what SAP wraps its results in is not known.
-func findKey(text []byte, key string) json.RawMessage {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	for {
-		token, err := decoder.Token()
-		if err != nil {
-			return nil
-		}
-		name, _ := token.(string)
-		after := bytes.TrimLeft(text[decoder.InputOffset():], " \t\r\n:")
-		if strings.EqualFold(name, key) && bytes.HasPrefix(after, []byte("[")) {
-			var array json.RawMessage
-			_ = decoder.Decode(&array) // a cut-off array is no array
-			return array
-		}
-	}
+// definition is what the metadata browser says of an entity.
+type definition struct {
+	columns []column
+	result  []byte
 }
 
-// chunkSize returns the most rows that a package is to have.
-func (r *reader) chunkSize() int {
-	if r.PackageRows > 0 {
-		return r.PackageRows
-	}
-	const sapDefault = 50_000
-	width := 0
-	for _, c := range r.definition {
-		width += c.Width()
-	}
-	return min(max(r.PackageBytes/width, 1), sapDefault)
+type column struct {
+	envelope.Column
+	Text string `json:"COLUMNDESC"`
+	Unit string `json:"REFFIELD"`
 }
+
+func (s session) definition(object string) (d definition, err error) {
+	d.result, err = s.browser("DSET_DEFINITION", cdsFolder+"/"+object)
+	if is[*browserError](err) {
+		return d, fmt.Errorf("SAP has no definition of CDS entity %s for this user (%w); check `object` and the user's authorisations", object, err)
+	} else if err != nil {
+		return d, err
+	}
+	if err := json.Unmarshal(findKey(d.result, "COLUMNS"), &d.columns); err != nil || len(d.columns) == 0 {
+		return d, fmt.Errorf("SAP's definition of %s has no COLUMNS that can be read: %.300s", object, d.result)
+	}
+	return d, nil
+}
+
+// dictionary returns what decoding needs.
+func (d definition) dictionary() (columns []envelope.Column) {
+	for _, c := range d.columns {
+		columns = append(columns, c.Column)
+	}
+	return columns
+}
+
+// published tells whether the definition calls the entity released. Some systems never do.
+func (d definition) published() bool { return slices.ContainsFunc(nodes(d.result), isPublished) }
+
+func isPublished(n node) bool { return n.fields["CDS_PUBLISHED"].IsSet() }

@@ -75,13 +75,15 @@ func (r *reader) fullRead(ctx context.Context) error {
 
 // isEmpty starts a full read on a second connection, and stops at its first row.
 func (r *reader) isEmpty(ctx context.Context) (bool, error) {
-	conn, err := r.connection.logon(ctx)
+	conn, err := r.connection.dial(ctx)
 	if err != nil {
 		return false, err
 	}
 	defer conn.Close()
+	second := r.session
+	second.conn = conn
 	errHasRows := errors.New("the entity has rows")
-	err = r.oneOff(ctx, session{conn, r.session.calls}, func(data []byte) error {
+	err = r.oneOff(ctx, second, func(data []byte) error {
 		if rows, _ := envelope.Peek(data); rows {
 			return errHasRows
 		}

@@ -7,12 +7,10 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"regexp"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/spile-agent/spile/rfc"
@@ -20,29 +18,30 @@ import (
 	"github.com/spile-agent/spile/source/envelope"
 )
 
-// Connection is one SAP system and client.
+// Connection is one SAP system and client. It is a [source.System].
 type Connection struct {
-	dial    rfc.Dial
-	system  string
-	refusal atomic.Pointer[error]
+	dial         rfc.Dial
+	system, user string
 }
 
 // NewConnection returns a connection. system names the system and client, in
-// any way that changes when they do.
-func NewConnection(dial rfc.Dial, system string) *Connection {
-	return &Connection{dial: dial, system: system}
+// any way that changes when they do. user is the one that dial logs on as, or
+// empty where that is not known.
+func NewConnection(dial rfc.Dial, system, user string) *Connection {
+	return &Connection{dial, system, strings.ToUpper(user)}
 }
 
-// logon does not try again after a refusal, since that locks the user.
-func (c *Connection) logon(ctx context.Context) (rfc.Conn, error) {
-	if refusal := c.refusal.Load(); refusal != nil {
-		return nil, *refusal
-	}
+// Name implements [source.System].
+func (c *Connection) Name() string { return c.system }
+
+// visit runs do in a session of its own.
+func (c *Connection) visit(ctx context.Context, do func(session) error) error {
 	conn, err := c.dial(ctx)
-	if errors.Is(err, rfc.ErrLogonRefused) {
-		c.refusal.Store(&err)
+	if err != nil {
+		return err
 	}
-	return conn, err
+	defer conn.Close()
+	return do(session{conn, ctx, helperWait})
 }
 
 var subscriberName = regexp.MustCompile(fmt.Sprintf(`^[[:graph:]]{0,%d}$`, maxNameLength))
@@ -53,7 +52,7 @@ func (c *Connection) Source(s source.Settings) (source.Source, error) {
 		return nil, fmt.Errorf("subscriber %q must be at most %d ASCII characters, with no blank", s.Subscriber, maxNameLength)
 	}
 	s.Object, s.Subscriber = strings.ToUpper(s.Object), strings.ToUpper(s.Subscriber)
-	return &entity{envelope.Decoder{Settings: s}, c}, nil
+	return &entity{envelope.Decoder{Settings: s}, c}, s.CheckCapture("pipeline")
 }
 
 type entity struct {
@@ -65,6 +64,15 @@ func (e *entity) Origin() map[string]string {
 	return map[string]string{"kind": "pipeline", "system": e.connection.system, "subscriber": e.Settings.Subscriber}
 }
 
+func (e *entity) Subscription() string {
+	if e.Settings.Subscriber == "" {
+		return ""
+	}
+	return fmt.Sprintf("the subscriber %q in %s", e.Settings.Subscriber, e.connection.system)
+}
+
+var _ source.System = (*Connection)(nil)
+
 // stopGrace is how long a round goes on, once asked to stop, to reach an empty poll.
 const stopGrace = 30 * time.Second
 
@@ -75,10 +83,15 @@ func (e *entity) Read(ctx context.Context, round source.Round) iter.Seq2[source.
 			return err
 		}
 		standing, err := round.Wait()
-		if err != nil || r.InitialOnly && !standing.Owed && r.notes.Current == nil && len(r.notes.Retired) == 0 {
+		if err != nil || !r.Subscribes() && !standing.Owed && r.notes.Current == nil && len(r.notes.Retired) == 0 {
 			return err
 		}
-		conn, err := e.connection.logon(ctx)
+		if standing.Read == "" && !r.AllowUnreleased {
+			if err := e.connection.requireRelease(ctx, r.Object); err != nil {
+				return err
+			}
+		}
+		conn, err := e.connection.dial(ctx)
 		if err != nil {
 			return err
 		}
@@ -88,7 +101,7 @@ func (e *entity) Read(ctx context.Context, round source.Round) iter.Seq2[source.
 		calls, cut := context.WithCancelCause(context.WithoutCancel(ctx))
 		defer cut(nil)
 		defer context.AfterFunc(ctx, func() { time.AfterFunc(2*stopGrace, func() { cut(context.Cause(ctx)) }) })()
-		r.session = session{conn: conn, calls: calls}
+		r.session = session{conn, calls, min(helperWait, r.QuietPeriod)}
 		return r.read(ctx)
 	})
 }
@@ -108,8 +121,14 @@ type reader struct {
 	streamed *int64
 }
 
-func (r *reader) read(ctx context.Context) (err error) {
-	if r.definition, err = r.session.definition(r.Object); err != nil {
+func (r *reader) read(ctx context.Context) error {
+	definition, err := r.session.definition(r.Object)
+	if err != nil {
+		return err
+	}
+	r.definition = definition.dictionary()
+	// A wrong key shows before anything is made in SAP.
+	if _, err := (envelope.Decoder{Settings: r.Settings}).Key(r.definition); err != nil {
 		return err
 	}
 	if err := r.capture(ctx); err != nil {

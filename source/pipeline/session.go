@@ -26,12 +26,19 @@ const (
 type session struct {
 	conn  rfc.Conn
 	calls context.Context
+	// patience is the silence after which a graph that lists or erases is given up.
+	patience time.Duration
 }
 
 // engineError is a failure that the engine reports on a call that succeeds.
 type engineError struct{ text string }
 
 func (e *engineError) Error() string { return "SAP's pipeline engine says: " + e.text }
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
 
 // says tells whether err is the engine's, and has any of the phrases in it.
 func says(err error, phrases ...string) bool {
@@ -59,6 +66,13 @@ func (s session) call(function string, in rfc.Params) (rfc.Params, error) {
 	}
 	return out, nil
 }
+
+// The operators that spile uses.
+const (
+	readOperator  = "com.sap.abap.cds.reader.v2"
+	listOperator  = "com.sap.abap.subscr.reader.v1"
+	eraseOperator = "com.sap.abap.subscr.eraser.v1"
+)
 
 // operator is the one process of a graph.
 type operator struct {

@@ -35,14 +35,20 @@ type readerConfig struct {
 	Wireformat string `json:"wireformat"`
 }
 
+func (c readerConfig) operator() operator {
+	c.Wireformat = envelope.Wireformat
+	data, _ := json.Marshal(c) // text and numbers always have a JSON form
+	return operator{readOperator, "outMessageData", "message", data}
+}
+
 // runReader runs a graph that reads the entity.
 func (r *reader) runReader(s session, config readerConfig, use func(*graph) error) error {
-	config.Object, config.ChunkSize, config.Wireformat = r.Object, r.chunkSize(), envelope.Wireformat
-	data, err := json.Marshal(config)
-	if err != nil {
-		return err
+	width := 0
+	for _, c := range r.definition {
+		width += c.Width()
 	}
-	return s.run(operator{"com.sap.abap.cds.reader.v2", "outMessageData", "message", data}, use)
+	config.Object, config.ChunkSize = r.Object, r.RowsPerPackage(width)
+	return s.run(config.operator(), use)
 }
 
 // hand spills a package with all that decoding it needs.
@@ -71,13 +77,14 @@ type stream struct {
 	header   source.Header
 	onAnswer func() error // runs when the engine first answers a poll
 
-	answered  bool      // the engine has taken the subscription
-	preparing bool      // a new subscription has brought no rows yet
-	probed    bool      // the look at whether the entity is empty has been taken
-	rowless   int       // polls in a row that brought an envelope and no rows
-	heard     time.Time // when rows last came
-	started   time.Time // when the round limit began to count
-	stopBy    time.Time // set once the round is asked to stop
+	answered   bool      // the engine has taken the subscription
+	preparing  bool      // a new subscription has brought no rows yet
+	probed     bool      // the look at whether the entity is empty has been taken
+	mayBeEmpty bool      // and it told nothing
+	rowless    int       // polls in a row that brought an envelope and no rows
+	heard      time.Time // when rows last came
+	started    time.Time // when the round limit began to count
+	stopBy     time.Time // set once the round is asked to stop
 }
 
 func (s *stream) run(ctx context.Context, config readerConfig) error {
@@ -108,8 +115,7 @@ func (s *stream) run(ctx context.Context, config readerConfig) error {
 
 // refused tells whether the engine turned the graph down before it handed anything over.
 func (s *stream) refused(err error) bool {
-	var engine *engineError
-	return !s.answered && errors.As(err, &engine)
+	return !s.answered && is[*engineError](err)
 }
 
 // end notes what the stream leaves in doubt.
@@ -196,10 +202,16 @@ func (s *stream) prepare(ctx context.Context) (done bool, err error) {
 	if !s.probed && time.Since(s.heard) >= min(s.QuietPeriod, s.PrepareTimeout) {
 		s.probed = true
 		empty, err := s.isEmpty(ctx)
-		if err != nil && ctx.Err() == nil {
-			s.Warn(fmt.Sprintf("cannot tell whether %s is empty (%v); waiting on", s.Object, err))
+		if errors.Is(err, source.ErrLogonRefused) {
+			return false, err
+		}
+		if s.mayBeEmpty = err != nil; s.mayBeEmpty && ctx.Err() == nil {
+			s.Warn(fmt.Sprintf("cannot tell whether %s is empty (%v); waiting for up to prepare_timeout", s.Object, err))
 		}
 		return empty, nil
+	}
+	if s.mayBeEmpty && time.Since(s.heard) > s.PrepareTimeout {
+		return true, nil // the full read that follows on this connection will tell
 	}
 	return false, s.waitForSAP(ctx, s.heard)
 }

@@ -2,12 +2,9 @@ package pipeline
 
 import (
 	"crypto/rand"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spile-agent/spile/source"
 )
@@ -15,9 +12,6 @@ import (
 const (
 	maxNameLength = 30
 	maxUnerased   = 2
-	// A graph that lists or erases is given up after so long and so many polls of silence.
-	helperWait  = 10 * time.Second
-	helperPolls = 8
 )
 
 // subscription is one of ours. It is in the notes before it is in SAP.
@@ -45,10 +39,7 @@ type notes struct {
 }
 
 func (r *reader) loadNotes() error {
-	data, err := r.Notes()
-	if err == nil && len(data) > 0 {
-		err = json.Unmarshal(data, &r.notes)
-	}
+	err := source.ReadNotes(r.Round, &r.notes)
 	if r.notes.System != r.connection.system {
 		// In another system, a name that the user chose may be somebody else's.
 		chosen := func(s subscription) bool { return s.Name == s.Subscriber }
@@ -60,83 +51,12 @@ func (r *reader) loadNotes() error {
 	return err
 }
 
-func (r *reader) saveNotes() error {
-	data, err := json.Marshal(r.notes)
-	if err != nil {
-		return err
-	}
-	return r.SaveNotes(data)
-}
+func (r *reader) saveNotes() error { return source.WriteNotes(r.Round, r.notes) }
 
 // uniqueName returns a name that starts with stem.
 func uniqueName(stem string) string {
 	const random = 8
 	return stem[:min(len(stem), maxNameLength-random-1)] + "_" + rand.Text()[:random]
-}
-
-// listed is a subscription as SAP lists it.
-type listed struct {
-	ID     string `json:"subscriptionID"`
-	Object string `json:"field1"`
-	Action string `json:"field2"`
-	Name   string `json:"description"`
-}
-
-// listing is SAP's subscriptions. It is nil where SAP gave no list, which does
-// not mean that there are none.
-type listing []listed
-
-func (l listing) find(s subscription) *listed {
-	i := slices.IndexFunc(l, func(e listed) bool {
-		return strings.EqualFold(e.Name, s.Name) && strings.EqualFold(e.Object, s.Object) && (s.ID == "" || s.ID == e.ID)
-	})
-	if i < 0 {
-		return nil
-	}
-	return &l[i]
-}
-
-// collect runs a helper graph and joins its output until done accepts it.
-func (r *reader) collect(on session, component string, config json.RawMessage, done func(output []byte) bool) (output []byte, err error) {
-	err = on.run(operator{component, "out", "string", config}, func(g *graph) error {
-		for heard, polls := time.Now(), 0; polls < helperPolls || time.Since(heard) < min(helperWait, r.QuietPeriod); polls++ {
-			reply, err := g.poll()
-			if output = append(output, strings.Join(reply.packages, "")...); err != nil || reply.closed || done(output) {
-				return err
-			}
-			if reply.packages != nil {
-				heard, polls = time.Now(), 0
-			}
-			pause(on.calls, time.Since(heard))
-		}
-		return nil
-	})
-	return output, err
-}
-
-func (r *reader) list(on session) (listing, error) {
-	output, err := r.collect(on, "com.sap.abap.subscr.reader.v1", []byte(`{"reader":"com.sap.abap.cds.reader"}`), json.Valid)
-	if err != nil {
-		return nil, fmt.Errorf("list subscriptions: %w", err)
-	}
-	var list listing
-	if array := findKey(output, "subscriptions"); array != nil {
-		if err := json.Unmarshal(array, &list); err != nil {
-			return nil, fmt.Errorf("list subscriptions: %w", err)
-		}
-	}
-	return list, nil
-}
-
-func (r *reader) erase(on session, id string) error {
-	config, err := json.Marshal(map[string]string{
-		"readerObj": "CDS Views", "allSubscrID": "", "tablesSubscrID": "", "cdsSubscrID": id, "odpSubscrID": "",
-	})
-	if err != nil {
-		return err
-	}
-	_, err = r.collect(on, "com.sap.abap.subscr.eraser.v1", config, func(output []byte) bool { return len(output) > 0 })
-	return err
 }
 
 // retire gives the current subscription up.
@@ -148,7 +68,7 @@ func (r *reader) retire() error {
 // tidy erases the retired subscriptions that SAP lets go of, and returns the
 // subscriptions that SAP has then.
 func (r *reader) tidy(on session) (listing, error) {
-	list, err := r.list(on)
+	list, err := on.list()
 	if r.unerased = nil; err != nil || list == nil {
 		return nil, err
 	}
@@ -156,9 +76,8 @@ func (r *reader) tidy(on session) (listing, error) {
 	for _, s := range r.notes.Retired {
 		if found := list.find(s); found != nil {
 			asked = true
-			var refusal *engineError
-			switch err := r.erase(on, found.ID); {
-			case errors.As(err, &refusal):
+			switch err := on.erase(found.ID); {
+			case is[*engineError](err):
 				r.Warn(fmt.Sprintf("subscription %s is no longer needed, but cannot be erased yet (%v); each round tries again", s.Name, err))
 			case err != nil:
 				return nil, err
@@ -170,7 +89,7 @@ func (r *reader) tidy(on session) (listing, error) {
 	after := slices.DeleteFunc(slices.Clone(list), func(e listed) bool { return erased[e.ID] })
 	if asked {
 		// SAP's own list is the proof, where it gives one.
-		if list, err = r.list(on); err != nil {
+		if list, err = on.list(); err != nil {
 			return nil, err
 		} else if list != nil {
 			after = list

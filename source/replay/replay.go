@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"os"
@@ -14,8 +15,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/source/envelope"
+	"github.com/spile-agent/spile/source/odata/feed"
 )
 
 // Connection is a folder with a subfolder for each object.
@@ -27,15 +30,27 @@ func (c Connection) Source(s source.Settings) (source.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &replay{envelope.Decoder{Settings: s}, c.Path, object}, nil
+	if s.Capture == source.Compare {
+		return nil, errors.New("recordings are read once, and cannot be compared")
+	}
+	return &replay{s, c.Path, object}, nil
 }
 
 type replay struct {
-	envelope.Decoder
+	source.Settings
 	path, object string
 }
 
 func (r *replay) Origin() map[string]string { return map[string]string{"kind": "replay"} }
+
+func (r *replay) Subscription() string { return "" }
+
+func (r *replay) Decode(p source.Package, known *record.Schema) (source.Decoded, error) {
+	if p.Format == feed.Format {
+		return feed.Decoder{Settings: r.Settings}.Decode(p, known)
+	}
+	return envelope.Decoder{Settings: r.Settings}.Decode(p, known)
+}
 
 // Read keeps its position as the name of the full read, a slash, and the last file's name.
 func (r *replay) Read(ctx context.Context, round source.Round) iter.Seq2[source.Package, error] {
@@ -47,7 +62,7 @@ func (r *replay) Read(ctx context.Context, round source.Round) iter.Seq2[source.
 		read, last, _ := strings.Cut(standing.Position, "/")
 		read = cmp.Or(read, rand.Text())
 		loaded := read == standing.Read
-		if loaded && r.Settings.InitialOnly {
+		if loaded && !r.Subscribes() {
 			return nil
 		}
 		folder, names, err := r.pending(round, last)
@@ -75,7 +90,7 @@ func (r *replay) Read(ctx context.Context, round source.Round) iter.Seq2[source.
 			if err := put(p); err != nil {
 				return err
 			}
-			if r.Settings.InitialOnly {
+			if !r.Subscribes() {
 				if standing, err := round.Wait(); err != nil || standing.Read == read {
 					return err
 				}

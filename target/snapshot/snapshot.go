@@ -19,11 +19,16 @@ type Target struct {
 // ReadsChanges implements [target.Target].
 func (Target) ReadsChanges() bool { return false }
 
+func (t Target) path(entity string) string { return filepath.Join(t.Folder, entity+".parquet") }
+
+// Check implements [target.Target].
+func (t Target) Check(entity string) error { return target.CheckPath(t.path(entity), false) }
+
 // Publish goes by the file's own footer, so that a file which was taken away,
 // or put back from a backup, is written again.
 func (t Target) Publish(ctx context.Context, entity string, table target.Table, _ record.Sequence) (bool, error) {
 	out := target.Output{Entity: entity, Table: table, Layout: parquetw.Layout{Columns: table.Schema().Visible(), Codec: t.Codec}}
-	path := filepath.Join(t.Folder, entity+".parquet")
+	path := t.path(entity)
 	if out.IsAt(path) {
 		return false, nil
 	}

@@ -1,4 +1,6 @@
-package envelope
+// Package jsonstring reads the text of JSON strings without mending it, so that
+// broken characters can be counted.
+package jsonstring
 
 import (
 	"bytes"
@@ -8,12 +10,12 @@ import (
 	"unicode/utf8"
 )
 
-var errEscape = errors.New("the Body is not valid JSON: it has an unknown escape")
+var errEscape = errors.New("a string is not valid JSON: it has an unknown escape")
 
-// unescape appends about n bytes of a JSON string's text to dst, and returns
+// Unescape appends about n bytes of a JSON string's text to dst, and returns
 // the rest. Half a surrogate pair comes out as bytes that are not valid UTF-8,
 // so that it is counted like any other broken character.
-func unescape(dst, src []byte, n int) (out, rest []byte, err error) {
+func Unescape(dst, src []byte, n int) (out, rest []byte, err error) {
 	for limit := len(dst) + n; len(src) > 0 && len(dst) < limit; {
 		plain := src[:min(len(src), limit-len(dst))]
 		at := bytes.IndexByte(plain, '\\')
@@ -50,4 +52,23 @@ func unit(s []byte) (rune, bool) {
 	}
 	r, err := strconv.ParseUint(string(s[2:6]), 16, 16)
 	return rune(r), err == nil
+}
+
+// End returns the place of the quote that ends a string, or -1. Its text starts
+// at from, after the opening quote.
+func End(data []byte, from int) int {
+	for at := from; ; at++ {
+		n := bytes.IndexByte(data[at:], '"')
+		if n < 0 {
+			return -1
+		}
+		at += n
+		slashes := 0
+		for data[at-1-slashes] == '\\' {
+			slashes++
+		}
+		if slashes%2 == 0 {
+			return at
+		}
+	}
 }
