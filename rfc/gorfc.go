@@ -30,24 +30,25 @@ type GorfcConnection interface {
 // an integer, and a date, a time or a RAW cannot be an input. A STRING output
 // loses its trailing blanks, and gorfc cuts it at a NUL character.
 func Gorfc(conns ...GorfcConnection) Dial {
-	idle := make(chan GorfcConnection, len(conns))
+	idle := make(chan idleGorfc, len(conns))
 	for i, c := range conns {
 		if c == nil || reflect.ValueOf(c).Comparable() && slices.Contains(conns[:i], c) {
 			return func(context.Context) (Conn, error) {
 				return nil, fmt.Errorf("gorfc connection %d is nil or was given twice", i+1)
 			}
 		}
-		idle <- c
+		idle <- idleGorfc{conn: c}
 	}
 	return func(ctx context.Context) (Conn, error) {
-		session := &gorfcSession{idle: idle}
+		var next idleGorfc
 		select {
-		case session.conn = <-idle:
+		case next = <-idle:
 		default:
 			return nil, fmt.Errorf("all gorfc connections (%d) are in use, or still wait for a call that was given up; give rfc.Gorfc more", len(conns))
 		}
+		session := &gorfcSession{next.conn, idle}
 		err := session.await(ctx, func(c GorfcConnection) error {
-			if c.Alive() {
+			if !next.closed && c.Alive() {
 				return nil
 			}
 			return c.Open()
@@ -60,10 +61,16 @@ func Gorfc(conns ...GorfcConnection) Dial {
 	}
 }
 
+type idleGorfc struct {
+	conn GorfcConnection
+	// closed overrules Alive, which can stay true for a dead connection.
+	closed bool
+}
+
 // gorfcSession has borrowed a connection from idle. conn is nil once it has ended.
 type gorfcSession struct {
 	conn GorfcConnection
-	idle chan<- GorfcConnection
+	idle chan<- idleGorfc
 }
 
 func (s *gorfcSession) Call(ctx context.Context, function string, in Params) (Params, error) {
@@ -118,7 +125,7 @@ func (s *gorfcSession) Close() error {
 	}
 	s.conn = nil
 	err := guard(c.Close)
-	s.idle <- c
+	s.idle <- idleGorfc{conn: c, closed: true}
 	if driver.IsDeadHandle(err) {
 		return nil
 	}

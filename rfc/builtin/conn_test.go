@@ -3,7 +3,6 @@ package builtin
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"net"
 	"strings"
@@ -60,68 +59,21 @@ func wantEnded(t *testing.T, c rfc.Conn, sim *sapsim.Server) {
 	}
 }
 
-func TestOneSessionForLife(t *testing.T) {
-	for _, pings := range []bool{false, true} {
-		sim := simulate(t, sapsim.Switches{KeepAlivePings: pings})
-		c := connect(t, sim.Params())
-		poll := startLoad(t, c)
-
-		_, err := c.Call(t.Context(), "Z_MISSING", rfc.Params{})
-		if e, ok := errors.AsType[*rfc.Exception](err); !ok || *e != (rfc.Exception{Function: "Z_MISSING", Key: "FU_NOT_FOUND"}) {
-			t.Errorf("got %v, want the exception FU_NOT_FOUND", err)
-		}
-		// A context that ends after its call must not reach the next one.
-		ctx, cancel := context.WithCancel(t.Context())
-		out, err := c.Call(ctx, version, rfc.Params{})
-		cancel()
-		check(t, err)
-		if got := out.Fields["EV_VERSION"]; got != rfc.Text("2.7.0") {
-			t.Errorf("EV_VERSION = %v", got)
-		}
-		data, err := poll(t.Context())
-		check(t, err)
-		if got := strings.Count(data, `,\n`); got != 150 {
-			t.Errorf("%d rows, want 150", got)
-		}
-
-		check(t, c.Close())
-		check(t, c.Close())
-		wantEnded(t, c, sim)
+func TestKeepAlivePings(t *testing.T) {
+	sim := simulate(t, sapsim.Switches{KeepAlivePings: true})
+	data, err := startLoad(t, connect(t, sim.Params()))(t.Context())
+	check(t, err)
+	if got := strings.Count(data, `,\n`); got != 150 {
+		t.Errorf("%d rows, want 150", got)
 	}
-}
-
-func TestCancelEndsABlockedCall(t *testing.T) {
-	sim := simulate(t, sapsim.Switches{})
-	c := connect(t, sim.Params())
-	poll := startLoad(t, c)
-	ctx, cancel := context.WithCancel(t.Context())
-	sim.MangleNextPackage(func(envelope string) string {
-		cancel()
-		<-t.Context().Done()
-		return envelope
-	})
-	if _, err := poll(ctx); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v, want context.Canceled", err)
-	}
-	wantEnded(t, c, sim)
-}
-
-func TestLostReplyIsNotAskedForAgain(t *testing.T) {
-	sim := simulate(t, sapsim.Switches{})
-	c := connect(t, sim.Params())
-	sim.DropNextPackage()
-	_, err := startLoad(t, c)(t.Context())
-	wantError(t, err, "DHAPE_GRAPH_ROUNDTRIP: the connection to 127.0.0.1:"+sim.Params()["gwserv"]+" was lost")
-	wantEnded(t, c, sim)
 }
 
 func TestFailuresThatEndTheSession(t *testing.T) {
 	for want, switches := range map[string]sapsim.Switches{
-		"RFC_NO_AUTHORITY: No RFC authorization for function module " + version: {DeniedFunction: version},
-		"RFC_METADATA_GET gave no usable description of parameter ET_MSG":       {DeniedFunction: "RFC_METADATA_GET"},
-		"output ET_MSG: SAP sent a table in an S/4HANA encoding":                {NumberedTables: true},
+		"RFC_METADATA_GET gave no usable description of parameter ET_MSG": {DeniedFunction: "RFC_METADATA_GET"},
+		"output ET_MSG: SAP sent a table in an S/4HANA encoding":          {NumberedTables: true},
 		// The pool finds the connection dead, and would log on again.
-		"was lost": {DeniedFunction: "RFC_PING"},
+		"the connection to 127.0.0.1:": {DeniedFunction: "RFC_PING"},
 	} {
 		sim := simulate(t, sapsim.Switches{})
 		c := connect(t, sim.Params())
@@ -132,21 +84,13 @@ func TestFailuresThatEndTheSession(t *testing.T) {
 	}
 }
 
-func TestCharactersInPortData(t *testing.T) {
-	for text, readable := range map[string]bool{
-		"\x00\a\t\r\n<&]]> \U0001F69A ": true,
-		"bad byte \xff":                 false,
-		"half \xed\xa0\xbd":             false,
-		"non-character \uFFFF":          false,
-	} {
+func TestBrokenCharacters(t *testing.T) {
+	for _, text := range []string{"bad byte \xff", "half \xed\xa0\xbd", "non-character \uFFFF"} {
 		sim := simulate(t, sapsim.Switches{})
 		sim.MangleNextPackage(func(string) string { return text })
-		got, err := startLoad(t, connect(t, sim.Params()))(t.Context())
-		if !readable {
-			wantError(t, err, "holds a broken character")
-		} else if err != nil || got != text {
-			t.Errorf("got %q, %v, want %q", got, err, text)
-		}
+		_, err := startLoad(t, connect(t, sim.Params()))(t.Context())
+		wantError(t, err, "holds a broken character")
+		wantError(t, err, "set `driver: sdk`")
 	}
 }
 

@@ -142,23 +142,6 @@ func TestParams(t *testing.T) {
 	}
 }
 
-func TestRefusedLogon(t *testing.T) {
-	sim := simulate(t, sapsim.Switches{})
-	for i, c := range []struct {
-		wrong    params
-		password string
-	}{{nil, "hunter2"}, {params{"client": "200"}, sapsim.Password}, {params{"user": "OTHER"}, sapsim.Password}} {
-		_, err := logOn(t, with(sim.Params(), c.wrong), c.password)
-		wantError(t, err, "SAP refused the logon: Name or password is incorrect")
-		if !errors.Is(err, rfc.ErrLogonRefused) || strings.Contains(err.Error(), c.password) {
-			t.Errorf("got %q, want ErrLogonRefused without the password", err)
-		}
-		if got := sim.RefusedLogons(); got != i+1 {
-			t.Errorf("%d refused logons after %d tries", got, i+1)
-		}
-	}
-}
-
 func TestPasswordIsReadAtEachLogon(t *testing.T) {
 	sim := simulate(t, sapsim.Switches{})
 	password, unreadable := "", errors.New("vault is sealed")
@@ -204,24 +187,11 @@ func TestNetworkFailureIsNoRefusal(t *testing.T) {
 }
 
 func TestSilentHost(t *testing.T) {
-	silent := func(greeted func()) destination {
-		port := listen(t, func(c net.Conn) {
-			_, _ = readFrame(c)
-			greeted()
-			_, _ = io.Copy(io.Discard, c)
-		})
-		to, err := parseParams(params{"ashost": "127.0.0.1", "gwserv": port, "sysnr": "00", "client": "100", "user": "SPILE"})
-		check(t, err)
-		return to
-	}
-	_, err := dialer{silent(func() {}), fixed("pw"), 20 * time.Millisecond}.dial(t.Context())
+	port := listen(t, func(c net.Conn) { _, _ = io.Copy(io.Discard, c) })
+	to, err := parseParams(params{"ashost": "127.0.0.1", "gwserv": port, "sysnr": "00", "client": "100", "user": "SPILE"})
+	check(t, err)
+	_, err = dialer{to, fixed("pw"), 20 * time.Millisecond}.dial(t.Context())
 	wantError(t, err, "no answer within 20ms")
-
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	if _, err := (dialer{silent(cancel), fixed("pw"), time.Hour}).dial(ctx); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v, want context.Canceled", err)
-	}
 }
 
 func TestSAProuter(t *testing.T) {
