@@ -101,7 +101,7 @@ func (d Direction) of(parameters ...Parameter) []Parameter {
 	return parameters
 }
 
-func engineFunctions() map[string]function {
+func functionModules() map[string]function {
 	messages := tableOf("DHAPE_T_GRAPH_MSG", structure("ET_MSG", "DHAPE_GRAPH_MSG", charParam("TYPE", 1), stringParam("TEXT")))
 	ports := tableOf("DHAPE_T_GRAPH_PORT", structure("ET_PORT", "DHAPE_PORT",
 		charParam("MANDT", 3), charParam("GRAPH_UUID", 32), scalar("PORT_NUMBER", kindInt2, 2),

@@ -97,7 +97,7 @@ func Start(o Options) (*Server, error) {
 		addr:      listener.Addr().(*net.TCPAddr),
 		odataAddr: odataListener.Addr(),
 		stop:      func() { cancel(); listener.Close() },
-		functions: engineFunctions(),
+		functions: functionModules(),
 		entities:  map[string]*Entity{},
 		switches:  o.Switches,
 		graphs:    map[string]*graph{},
