@@ -87,10 +87,15 @@ func Secrets(params map[string]string) (secrets []string) {
 // Redact puts a library's message on one line, without the secrets and without
 // the passwords of any SAProuter route.
 func Redact(message string, secrets ...string) string {
+	// The library's buffer holds 511 units, and a unit takes at least a byte.
+	full := len(message) >= 511
 	// The longest goes first, as it may hold another.
 	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) }) {
 		if secret != "" {
-			message = maskCutOff(strings.ReplaceAll(message, secret, mask), secret)
+			message = strings.ReplaceAll(message, secret, mask)
+		}
+		if full {
+			message = maskCutOff(message, secret)
 		}
 	}
 	return strings.Join(strings.Fields(routePassword.ReplaceAllString(message, "${1}"+mask)), " ")
@@ -99,8 +104,7 @@ func Redact(message string, secrets ...string) string {
 // maskCutOff hides the start of a secret at the end of a message that was too
 // long for the library's buffer.
 func maskCutOff(message, secret string) string {
-	const telling = 4
-	for n := min(len(secret), len(message)); n >= telling; n-- {
+	for n := min(len(secret), len(message)); n > 0; n-- {
 		if before, ok := strings.CutSuffix(message, secret[:n]); ok {
 			return before + mask
 		}
