@@ -68,7 +68,7 @@ func TestAConfigurationAsPeopleSaveIt(t *testing.T) {
 			continue
 		}
 		e := config.Entities[0]
-		if diff := cmp.Diff(want, e.Settings); diff != "" || len(e.Targets) != 1 || !strings.HasSuffix(e.Source.Origin()["system"], "client 10") {
+		if diff := cmp.Diff(want, e.Settings); diff != "" || len(e.Targets) != 1 || e.Source.Origin()["client"] != "010" {
 			t.Errorf("%s: targets %v, origin %v, settings (-want +got):\n%s", name, e.Targets, e.Source.Origin(), diff)
 		}
 	}

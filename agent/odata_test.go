@@ -31,8 +31,8 @@ import (
 
 const servicesPath = "/sap/opu/odata/sap"
 
-func newODataRig(t *testing.T, entity string, switches sapsim.ODataSwitches, settings ...string) *rig {
-	return route{overOData: true, odata: switches}.rig(t, entity, settings...)
+func newODataRig(t *testing.T, entity string, switches sapsim.ODataSwitches) *rig {
+	return route{overOData: true, odata: switches}.rig(t, entity)
 }
 
 // rewriting puts a server before the simulator that passes each reply's body through edit.

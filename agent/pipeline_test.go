@@ -1,6 +1,8 @@
 package agent_test
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/spile-agent/spile/agent"
 	"github.com/spile-agent/spile/internal/fixture"
+	"github.com/spile-agent/spile/internal/rfcstandin"
 	"github.com/spile-agent/spile/internal/sapsim"
 	"github.com/spile-agent/spile/source"
 )
@@ -185,4 +188,24 @@ func TestEachPackageIsSpilledBeforeTheNextIsAskedFor(t *testing.T) {
 	if want := append(slices.Repeat([]string{"sent", "spilled"}, 8), "spilled"); !slices.Equal(events, want) {
 		t.Errorf("events = %v", events)
 	}
+}
+
+func TestTheDefaultDriverIsSAPsLibrary(t *testing.T) {
+	r := newRig(t, allTypes, sapsim.Switches{RawControlChars: true})
+	bridge := rfcstandin.StartBridge(t, r.sim, nil)
+	params, err := json.Marshal(bridge.Params())
+	fixture.Check(t, err)
+	library := rfcstandin.Install(t)
+	r.connection = fmt.Sprintf("kind: rfc, library: %q, params: %s", library, params)
+	r.set()
+	r.finds("logon ok", "no S_DHAPEOP ok", "released ok")
+	r.sync()
+	r.entity.Churn(50)
+	r.sync()
+
+	r.connection = fmt.Sprintf("kind: rfc, library: %q, params: {dest: %q}", library, bridge.Dest())
+	r.configure("", "object: "+r.object)
+	r.sync(agent.SyncRequest{Reload: true})
+	r.finds("logon ok", "no S_DHAPEOP unknown")
+	r.leaves(1, 0)
 }

@@ -36,9 +36,9 @@ func (a *Agent) owners() ([]*Entity, error) {
 }
 
 // subject returns the entity as a system sees it.
-func (e *Entity) subject(system source.System, notes []byte) source.Subject {
+func (a *Agent) subject(e *Entity, system source.System, notes []byte) source.Subject {
 	s := source.Subject{Entity: e.Name, Notes: notes}
-	if e.Source != nil && e.Source.Origin()["system"] == system.Name() {
+	if own, live := a.Config.Connections[e.Connection].(source.System); live && own.Name() == system.Name() {
 		s.Settings = e.Settings
 	}
 	return s
@@ -75,7 +75,7 @@ func (a *Agent) Subscriptions(ctx context.Context, connection string) (all []Sub
 		asked[system.Name()] = true
 		var subjects []source.Subject
 		for i, e := range owners {
-			subjects = append(subjects, e.subject(system, notes[i]))
+			subjects = append(subjects, a.subject(e, system, notes[i]))
 		}
 		err := a.calling(name, func() error {
 			list, err := system.Subscriptions(ctx, subjects)
@@ -144,7 +144,7 @@ func (a *Agent) ownSubscriptions(ctx context.Context, e *Entity, store *kv.Store
 		return own, err
 	}
 	err = a.calling(e.Connection, func() error {
-		list, err := system.Subscriptions(ctx, []source.Subject{e.subject(system, notes)})
+		list, err := system.Subscriptions(ctx, []source.Subject{a.subject(e, system, notes)})
 		for _, s := range list {
 			if s.Entity == e.Name {
 				own = append(own, Subscription{e.Connection, s})

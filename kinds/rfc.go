@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/spile-agent/spile/agent"
@@ -38,17 +39,20 @@ func rfcConnection(s agent.Section) (_ source.Connection, err error) {
 		// A logon with none would count as a wrong one.
 		return nil, s.Errorf("an rfc connection needs password_env, password_file or password_command")
 	}
-	return pipeline.NewConnection(dial, systemName(params), params["user"]), nil
+	client := params["client"]
+	if client != "" {
+		client = fmt.Sprintf("%03s", client)
+	}
+	return pipeline.NewConnection(dial, source.Logon{System: systemName(params), Client: client, User: params["user"]}), nil
 }
 
 func logsOnWithoutPassword(params map[string]string) bool {
 	return params["dest"]+params["snc_partnername"]+params["mysapsso2"]+params["x509cert"]+params["tls_client_certificate_logon"] != ""
 }
 
-// systemName spells a system and client the same however the parameters were
+// systemName spells a system the same however the parameters were
 // typed. How the system is reached, as through a group or a router, plays no part.
 func systemName(params map[string]string) string {
-	number := func(name string) string { return cmp.Or(strings.TrimLeft(params[name], "0"), "0") }
 	// A host may be a route, whose passwords stay out of the state.
 	host := func(name string) string {
 		hops := strings.Split(strings.ToLower(params[name]), "/h/")
@@ -63,21 +67,20 @@ func systemName(params map[string]string) string {
 	}
 	id := cmp.Or(params["sysid"], params["r3name"])
 	add(params["dest"] != "", "destination "+params["dest"])
-	add(params["ashost"] != "", host("ashost")+", instance "+number("sysnr"))
+	add(params["ashost"] != "", fmt.Sprintf("%s, instance %02s", host("ashost"), params["sysnr"]))
 	add(params["gwhost"]+params["gwserv"] != "", "gateway "+strings.TrimSpace(host("gwhost")+" "+params["gwserv"]))
 	add(params["mshost"] != "", "message server "+host("mshost")+" "+cmp.Or(id, params["msserv"]))
 	add(params["wshost"] != "", host("wshost")+" "+params["wsport"])
-	add(params["client"] != "", "client "+number("client"))
 	return strings.ToLower(strings.Join(parts, ", "))
 }
 
 // RFC makes a kind of connection from a program's own way to log on, such as
-// [rfc.Gorfc]. system names the system and client in any way that changes when
-// they do, since state is bound to it.
-func RFC(dial rfc.Dial, system string) func(agent.Section) (source.Connection, error) {
+// [rfc.Gorfc]. State is bound to system and client, which may be any names that
+// change when those do.
+func RFC(dial rfc.Dial, system, client string) func(agent.Section) (source.Connection, error) {
 	return func(s agent.Section) (source.Connection, error) {
 		var user string
 		err := s.Read(agent.Keys{"kind": nil, "user": agent.Text(&user)})
-		return pipeline.NewConnection(dial, system, user), err
+		return pipeline.NewConnection(dial, source.Logon{System: system, Client: client, User: user}), err
 	}
 }

@@ -17,7 +17,7 @@ const (
 	piecesPerBlock = 8
 	// A merge works on a slab of at most this many blocks' rows, or this many stored bytes.
 	slabBlocks = 8
-	slabBytes  = 12 << 20
+	slabBytes  = 8 << 20
 )
 
 // run is rows in key order, as a generation of blocks that have only a base.
@@ -122,7 +122,7 @@ type heldPiece struct {
 
 // mergeOnce takes pieces in the order of their first keys until it has a slab.
 // All keys below the first key of the next piece are then in hand, and go out.
-func (so *sorter) mergeOnce(runs []run, emit func(m *merge, rows []int32) error) (err error) {
+func (so *sorter) mergeOnce(runs []run, emit func(m *merge, rows []int32) error) error {
 	readers := make([]runReader, len(runs))
 	for i, r := range runs {
 		readers[i].run = r
@@ -131,9 +131,11 @@ func (so *sorter) mergeOnce(runs []run, emit func(m *merge, rows []int32) error)
 		}
 	}
 	var held []heldPiece
-	var emitting lane
-	defer emitting.finish(&err)
+	var rows []int32
+	m := so.store.newMerge()
 	for next := earliest(readers); next >= 0; {
+		m.reset()
+		rows = rows[:0]
 		for count, size := 0, 0; next >= 0 && count < slabBlocks*so.store.options.BlockRows && size < slabBytes; next = earliest(readers) {
 			p, err := readers[next].read()
 			if err != nil {
@@ -143,7 +145,6 @@ func (so *sorter) mergeOnce(runs []run, emit func(m *merge, rows []int32) error)
 			count, size = count+p.rows, size+len(p.data)
 		}
 		slices.SortStableFunc(held, func(a, b heldPiece) int { return cmp.Compare(a.run, b.run) })
-		m, rows := so.store.newMerge(), []int32(nil)
 		for i := range held {
 			h, end := &held[i], held[i].rows
 			if next >= 0 {
@@ -163,7 +164,7 @@ func (so *sorter) mergeOnce(runs []run, emit func(m *merge, rows []int32) error)
 		if err != nil {
 			return err
 		}
-		if err := emitting.next(func() error { return emit(m, winners) }); err != nil {
+		if err := emit(m, winners); err != nil {
 			return err
 		}
 	}

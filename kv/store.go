@@ -42,7 +42,7 @@ type Store struct {
 // Open opens a state file, and makes it and its folder where need be.
 func Open(path string, options Options) (*Store, error) {
 	options.BlockRows = cmp.Or(options.BlockRows, 16<<10)
-	options.RunBytes = cmp.Or(options.RunBytes, 8<<20)
+	options.RunBytes = cmp.Or(options.RunBytes, 12<<20)
 	options.FanIn = cmp.Or(options.FanIn, 64)
 	if !options.ReadOnly {
 		if err := disk.MakePrivateFolder(filepath.Dir(path)); err != nil {

@@ -13,11 +13,26 @@ import (
 // failure. Whoever meets it returns it, since trying again locks the user.
 var ErrLogonRefused = rfc.ErrLogonRefused
 
+// Logon says where a connection leads, in any way that changes when that does.
+// A part is empty where the connection does not name it.
+type Logon struct{ System, Client, User string }
+
+func (l Logon) String() string {
+	text := l.System
+	if l.Client != "" {
+		text += ", client " + l.Client
+	}
+	if l.User != "" {
+		text += ", as " + l.User
+	}
+	return text
+}
+
 // System is a connection to a live system. Only Erase changes anything there.
 type System interface {
 	Connection
 
-	// Name is the "system" of its sources' origins.
+	// Name is the same for all connections that see the same subscriptions.
 	Name() string
 
 	// Check reports on the system and on each subject. It fails where it cannot

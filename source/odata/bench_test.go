@@ -23,11 +23,12 @@ func BenchmarkPage(b *testing.B) {
 	fixture.Check(b, err)
 	var p source.Package
 	var cutter feed.Cutter
-	add := func(row []byte) error { cutter.Add(row); return nil }
+	q := query{row: func(row []byte) error { cutter.Add(row); return nil }}
 	fixture.Check(b, c.visit(b.Context(), time.Minute, func(s *session) error {
 		set, err := s.entitySet(b.Context(), sim.Entity("I_SalesOrder").ODataObject())
 		fixture.Check(b, err)
-		_, err = s.pages(b.Context(), query{url: s.jsonAddress(set.path("")), row: add})
+		q.url = s.jsonAddress(set.path(""))
+		_, err = s.pages(b.Context(), q)
 		fixture.Check(b, err)
 		p.Data = cutter.Cut()
 		p.Context, err = json.Marshal(set.Context)
@@ -36,7 +37,7 @@ func BenchmarkPage(b *testing.B) {
 	b.Run("cut", func(b *testing.B) {
 		b.SetBytes(int64(len(p.Data)))
 		for b.Loop() {
-			_, err := feed.EachRow(bytes.NewReader(p.Data), add)
+			_, err := feed.EachRow(bytes.NewReader(p.Data), q.row)
 			fixture.Check(b, err)
 			cutter.Cut()
 		}

@@ -6,7 +6,6 @@
 package odata
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,11 +89,12 @@ func (o Options) parseURL(key, text string) (*url.URL, error) {
 	return u, nil
 }
 
-// Name implements [source.System] with the system, client and user.
-// ODP keeps a subscription for each user.
-func (c *Connection) Name() string {
-	return fmt.Sprintf("%s://%s%s, client %s, as %s", c.root.Scheme, c.root.Host, strings.ToLower(c.root.Path), cmp.Or(c.Client, "by default"), cmp.Or(strings.ToUpper(c.User), c.logonName()))
+func (c *Connection) logon() source.Logon {
+	return source.Logon{System: c.root.Scheme + "://" + c.root.Host + strings.ToLower(c.root.Path), Client: c.Client, User: strings.ToUpper(c.User)}
 }
+
+// Name implements [source.System]. ODP keeps a subscription for each user.
+func (c *Connection) Name() string { return c.logon().String() }
 
 // servicePath returns where a service lies.
 func (c *Connection) servicePath(service string) (string, bool) {
@@ -130,7 +130,8 @@ type entity struct {
 }
 
 func (e *entity) Origin() map[string]string {
-	return map[string]string{"kind": "odata", "system": e.connection.Name()}
+	logon := e.connection.logon()
+	return map[string]string{"kind": "odata", "system": logon.System, "client": logon.Client, "user": logon.User}
 }
 
 func (e *entity) Subscription() string {

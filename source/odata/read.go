@@ -129,7 +129,8 @@ func (r *reader) take(ctx context.Context, u *url.URL, tracked bool, header sour
 	token, err = r.pages(ctx, query{url: u, prefer: prefer, pageEnd: func() error { return t.flush(1) }, row: func(row []byte) error {
 		t.rows++
 		t.cutter.Add(row)
-		return t.flush(r.PackageBytes / 4)
+		// A page of the size that was asked for is mostly one package.
+		return t.flush(r.PackageBytes * 3 / 4)
 	}})
 	return t, token, err
 }

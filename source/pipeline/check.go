@@ -40,7 +40,7 @@ func (c *Connection) Check(ctx context.Context, subjects []source.Subject, repor
 		}
 	}
 	defer k.hangUp()
-	k.logon()
+	k.system()
 	if k.engine() {
 		object := "I_DATAEXTRACTIONENABLEDVIEW"
 		if len(subjects) > 0 {
@@ -87,8 +87,8 @@ func (k *checker) call(function string, in rfc.Fields) (out rfc.Params, err erro
 	return out, err
 }
 
-func (k *checker) logon() {
-	detail := k.system
+func (k *checker) system() {
+	detail := k.logon.String()
 	if info, err := k.call("RFC_SYSTEM_INFO", nil); err == nil {
 		detail += fmt.Sprintf(": system %s, release %s", info.Fields["RFCSI_EXPORT-RFCSYSID"].Text, info.Fields["RFCSI_EXPORT-RFCSAPRL"].Text)
 	}
@@ -149,12 +149,12 @@ func (k *checker) operators(object string) {
 // allOperators looks for the authorisation that must not be granted.
 func (k *checker) allOperators() source.Finding {
 	const check, granted, denied = "no S_DHAPEOP", "USER_IS_AUTHORIZED", "USER_NOT_AUTHORIZED"
-	if k.user == "" {
+	if k.logon.User == "" {
 		return source.Unsure(check, "the connection does not name its user")
 	}
 	// AUTHORITY_CHECK answers by exception, success included.
 	answer := func(object string) string {
-		_, err := k.call("AUTHORITY_CHECK", rfc.Fields{"USER": rfc.Text(k.user), "OBJECT": rfc.Text(object)})
+		_, err := k.call("AUTHORITY_CHECK", rfc.Fields{"USER": rfc.Text(k.logon.User), "OBJECT": rfc.Text(object)})
 		if e, ok := errors.AsType[*rfc.Exception](err); ok {
 			return e.Key
 		}

@@ -110,7 +110,7 @@ func (c *Connection) owners(list listing, subjects []source.Subject) []source.Su
 	}
 	for _, subject := range subjects {
 		var n notes
-		if json.Unmarshal(subject.Notes, &n) != nil || n.System != c.system {
+		if json.Unmarshal(subject.Notes, &n) != nil || n.System != c.Name() {
 			continue
 		}
 		claim := func(s subscription, how source.Ownership) {

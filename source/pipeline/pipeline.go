@@ -20,19 +20,20 @@ import (
 
 // Connection is one SAP system and client. It is a [source.System].
 type Connection struct {
-	dial         rfc.Dial
-	system, user string
+	dial  rfc.Dial
+	logon source.Logon
 }
 
-// NewConnection returns a connection. system names the system and client, in
-// any way that changes when they do. user is the one that dial logs on as, or
-// empty where that is not known.
-func NewConnection(dial rfc.Dial, system, user string) *Connection {
-	return &Connection{dial, system, strings.ToUpper(user)}
+// NewConnection returns a connection that logs on with dial.
+func NewConnection(dial rfc.Dial, logon source.Logon) *Connection {
+	logon.User = strings.ToUpper(logon.User)
+	return &Connection{dial, logon}
 }
 
 // Name implements [source.System].
-func (c *Connection) Name() string { return c.system }
+func (c *Connection) Name() string {
+	return source.Logon{System: c.logon.System, Client: c.logon.Client}.String()
+}
 
 // visit runs do in a session of its own.
 func (c *Connection) visit(ctx context.Context, do func(session) error) error {
@@ -61,14 +62,15 @@ type entity struct {
 }
 
 func (e *entity) Origin() map[string]string {
-	return map[string]string{"kind": "pipeline", "system": e.connection.system, "subscriber": e.Settings.Subscriber}
+	logon := e.connection.logon
+	return map[string]string{"kind": "pipeline", "system": logon.System, "client": logon.Client, "subscriber": e.Settings.Subscriber}
 }
 
 func (e *entity) Subscription() string {
 	if e.Settings.Subscriber == "" {
 		return ""
 	}
-	return fmt.Sprintf("the subscriber %q in %s", e.Settings.Subscriber, e.connection.system)
+	return fmt.Sprintf("the subscriber %q in %s", e.Settings.Subscriber, e.connection.Name())
 }
 
 var _ source.System = (*Connection)(nil)

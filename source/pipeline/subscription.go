@@ -40,13 +40,13 @@ type notes struct {
 
 func (r *reader) loadNotes() error {
 	err := source.ReadNotes(r.Round, &r.notes)
-	if r.notes.System != r.connection.system {
+	if r.notes.System != r.connection.Name() {
 		// In another system, a name that the user chose may be somebody else's.
 		chosen := func(s subscription) bool { return s.Name == s.Subscriber }
 		if c := r.notes.Current; c != nil && chosen(*c) {
 			r.notes.Current = nil
 		}
-		r.notes.System, r.notes.Retired = r.connection.system, slices.DeleteFunc(r.notes.Retired, chosen)
+		r.notes.System, r.notes.Retired = r.connection.Name(), slices.DeleteFunc(r.notes.Retired, chosen)
 	}
 	return err
 }
