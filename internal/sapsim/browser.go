@@ -98,7 +98,8 @@ func (c *session) datasetPreview(in Arguments) (Arguments, error) {
 		top = previewLimit
 	}
 	var rows []json.RawMessage
-	r, columns := entity.newRow(), entity.definedColumns(c.switches)
+	r := entity.newRow(entity.columns())
+	columns := definedColumns(r.columns, c.switches)
 	for first := range entity.scan(true, top) {
 		for _, ch := range first {
 			r.fill(ch)

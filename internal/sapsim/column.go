@@ -27,6 +27,8 @@ type Column struct {
 	// reference names the column with the currency or the unit.
 	reference string
 	generate  generator
+	// origin seeds the values, so that they stay when the column moves.
+	origin int
 }
 
 // generator appends a value as ABAP stores it: 20260314, 081500, -7.25, 0A00.

@@ -27,14 +27,14 @@ func (c *session) datasetDefinition(in Arguments) (Arguments, error) {
 }
 
 // definedColumns are the columns that the metadata browser shows.
-func (v view) definedColumns(switches Switches) []Column {
+func definedColumns(columns []Column, switches Switches) []Column {
 	if switches.ClientInDefinition {
-		return append([]Column{key(typed("MANDT", "CLNT", 3, nil))}, v.columns...)
+		return append([]Column{key(typed("MANDT", "CLNT", 3, nil))}, columns...)
 	}
-	return v.columns
+	return columns
 }
 
-func (v view) definitionRows(switches Switches) []values {
+func (e *Entity) definitionRows(switches Switches) []values {
 	spell := func(name string) string {
 		if switches.UpperCaseDefinition {
 			return strings.ToUpper(name)
@@ -42,7 +42,7 @@ func (v view) definitionRows(switches Switches) []values {
 		return name
 	}
 	var rows []values
-	for _, c := range v.definedColumns(switches) {
+	for _, c := range definedColumns(e.columns(), switches) {
 		row := values{
 			"COLUMNNAME": spell(c.Name), "COLUMNDESC": c.Name, "IS_KEY": flag(c.Key),
 			"DATAELEMENT": c.element, "DOMAIN": c.Domain, "ABAPTYPE": c.Type,
@@ -50,7 +50,7 @@ func (v view) definitionRows(switches Switches) []values {
 			"REFTABLE": "", "REFFIELD": spell(c.reference), "VALUETABLE": "",
 		}
 		if c.reference != "" {
-			row["REFTABLE"] = v.name
+			row["REFTABLE"] = e.name
 		}
 		rows = append(rows, row)
 	}

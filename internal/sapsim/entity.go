@@ -1,15 +1,18 @@
 package sapsim
 
 import (
+	"cmp"
 	"hash/fnv"
 	"slices"
 	"sort"
+	"sync/atomic"
 )
 
 // view is the fixed part of an entity. Its keys rise with the row index.
 type view struct {
 	name, description string
-	columns           []Column
+	// original holds the columns before any transport.
+	original []Column
 	// rows is the number of rows before any change.
 	rows int
 	// perOrder is the number of rows that belong to one sales order, if several.
@@ -32,12 +35,16 @@ type Entity struct {
 	view
 	server *Server
 	seed   uint64
+	// layout is replaced whole, so that a package is spelt out without the lock.
+	layout atomic.Pointer[[]Column]
 
 	// Guarded by the server's lock.
 	indexes  int // ever used, by rows that are gone too
 	live     int
 	versions map[int]int
 	dice     dice
+	// origins counts the columns ever made.
+	origins int
 	// queue is the OData subscription, if there is one.
 	queue       *deltaQueue
 	extractions []*extraction
@@ -67,23 +74,42 @@ type change struct {
 func newEntity(s *Server, v view, seed uint64) *Entity {
 	name := fnv.New64a()
 	name.Write([]byte(v.name))
-	return &Entity{
+	e := &Entity{
 		view: v, server: s, seed: mix(seed),
 		indexes: v.rows, live: v.rows, versions: map[int]int{}, dice: dice(mix(seed) ^ name.Sum64()),
 	}
+	columns := slices.Clone(v.original)
+	for i := range columns {
+		columns[i] = e.adopt(columns[i])
+	}
+	e.layout.Store(&columns)
+	return e
 }
 
-// Columns returns the column names in CDS casing. The key comes first.
-func (e *Entity) Columns() []string {
-	names := make([]string, len(e.columns))
-	for i, c := range e.columns {
+// adopt gives a column an origin that no other had.
+func (e *Entity) adopt(c Column) Column {
+	c.origin = e.origins
+	e.origins++
+	return c
+}
+
+// columns returns the present columns, which the caller must not change.
+func (e *Entity) columns() []Column { return *e.layout.Load() }
+
+// Columns returns the column names in CDS casing. The key comes first, unless a
+// transport moved it.
+func (e *Entity) Columns() []string { return columnNames(e.columns()) }
+
+func columnNames(columns []Column) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
 		names[i] = c.Name
 	}
 	return names
 }
 
 // Definition returns the columns with their dictionary types.
-func (e *Entity) Definition() []Column { return slices.Clone(e.columns) }
+func (e *Entity) Definition() []Column { return slices.Clone(e.columns()) }
 
 // Len returns the number of rows.
 func (e *Entity) Len() int { return read(e.server, &e.live) }
@@ -172,13 +198,15 @@ func (e *Entity) commit(op operation, index int) change {
 	return ch
 }
 
+// keyOf lists the key's cells in the order in which their columns were made,
+// wherever they have moved since.
 func (e *Entity) keyOf(index int) (key []string) {
 	r := row{entity: e}
 	r.seek(index, 0)
-	for _, c := range e.columns {
-		if c.Key {
-			key = append(key, string(c.generate(&r, nil)))
-		}
+	columns := slices.DeleteFunc(e.Definition(), func(c Column) bool { return !c.Key })
+	slices.SortFunc(columns, func(a, b Column) int { return cmp.Compare(a.origin, b.origin) })
+	for _, c := range columns {
+		key = append(key, string(c.generate(&r, nil)))
 	}
 	return key
 }

@@ -44,30 +44,31 @@ func (e envelope) render(switches Switches) Package {
 			formatEnhanced, flags)}
 	}
 	style := newSpelling(e.wireformat, switches)
-	body := e.csv(style, switches)
+	columns := e.entity.columns()
+	body := e.csv(columns, style, switches)
 	text := fmt.Appendf(nil,
 		`{"Encoding":"csv","Wireformat":%q,"Attributes":{%s,"metadata":[%s],"ABAP":{"Kind":"Table","Header":{},"Fields":[%s]}},"Body":"`,
-		style.format, flags, e.entity.metadataJSON(switches), e.entity.fieldsJSON())
+		style.format, flags, metadataJSON(columns, switches), fieldsJSON(columns))
 	text = appendJSONText(slices.Grow(text, len(body)+len(body)/32+2), body, switches.RawControlChars)
 	return Package{Envelope: append(text, `"}`...), Body: body}
 }
 
-func (v view) fieldsJSON() string {
+func fieldsJSON(columns []Column) string {
 	var b strings.Builder
-	for _, c := range v.columns {
+	for _, c := range columns {
 		fmt.Fprintf(&b, `{"Name":%q,"Type":%q,"Kind":"%c","Length":%d,"Decimals":%d},`,
 			strings.ToUpper(c.Name), c.element, c.kind, c.internalLength(), c.Decimals)
 	}
 	return b.String() + `{"Name":"/1DH/OPERATION","Type":"CHAR1","Kind":"C","Length":1,"Decimals":0}`
 }
 
-func (v view) metadataJSON(switches Switches) string {
+func metadataJSON(columns []Column, switches Switches) string {
 	slt := func(c Column) string {
 		return fmt.Sprintf(`{"Field":{"COLUMNNAME":%q,"KEY":%q,"ABAPTYPE":%q,"ABAPLEN":%q,"OUTPUTLEN":%q,"MD_DOMNAME":%q}}`,
 			c.Name, flag(c.Key), c.Type, padded(c.Length), padded(c.outputLength()), c.Domain)
 	}
 	var entries []string
-	for _, c := range v.columns {
+	for _, c := range columns {
 		if switches.SLTMetadata {
 			entries = append(entries, slt(c))
 		} else {
@@ -80,12 +81,12 @@ func (v view) metadataJSON(switches Switches) string {
 	return strings.Join(entries, ",")
 }
 
-func (e envelope) csv(style spelling, switches Switches) []byte {
+func (e envelope) csv(columns []Column, style spelling, switches Switches) []byte {
 	lineEnd := "\n"
 	if switches.CRLF {
 		lineEnd = "\r\n"
 	}
-	columns, r := e.entity.columns, e.entity.newRow()
+	r := e.entity.newRow(columns)
 	body := make([]byte, 0, 7*len(columns)*len(e.rows))
 	for _, ch := range e.rows {
 		r.fill(ch)

@@ -1,11 +1,13 @@
 package sapsim
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // graph is a pipeline that was created and not yet stopped. It is stale once
@@ -56,6 +58,27 @@ func (s *Server) ReleaseStale() {
 	for uuid := range s.graphs {
 		s.endGraph(uuid)
 	}
+}
+
+// retain ends those of the graphs that still run once the retention has passed.
+func (s *Server) retain(ctx context.Context, uuids []string) {
+	if s.retention <= 0 {
+		return
+	}
+	s.running.Go(func() {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(s.retention):
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, uuid := range uuids {
+			if s.graphs[uuid] != nil {
+				s.endGraph(uuid)
+			}
+		}
+	})
 }
 
 func (s *Server) endGraph(uuid string) {
@@ -158,6 +181,7 @@ func (c *session) createGraph(definition string) error {
 		op = failedOperator{engineError(fmt.Sprintf("Failed to resume graph (failed to resume process %s): %s", outport.Process, err))}
 	}
 	c.graphUUID = c.server.newID()
+	c.graphs = append(c.graphs, c.graphUUID)
 	c.server.graphs[c.graphUUID] = &graph{port: strconv.Itoa(outport.Metadata.PortNumber), operator: op}
 	return nil
 }

@@ -134,7 +134,7 @@ func (x *exchange) link(svc service, resource string, options ...string) string 
 // that it reuses.
 func (svc service) cells(rows backlog, switches ODataSwitches) iter.Seq[[][]byte] {
 	return func(yield func([][]byte) bool) {
-		r := svc.entity.newRow()
+		r := svc.entity.newRow(svc.columns)
 		var cells [][]byte
 		var text []byte
 		for ch := range rows.all() {

@@ -44,6 +44,24 @@ func (e *Entity) ExpireTokens() {
 	}
 }
 
+// RewindTokens acts as a client refresh from an older copy: only the oldest
+// delta token is left. If that is also the newest, one from the day before
+// takes its place. The rows stay, and without a token nothing happens.
+func (e *Entity) RewindTokens() {
+	e.server.mu.Lock()
+	defer e.server.mu.Unlock()
+	if e.queue == nil || len(e.queue.tokens) == 0 {
+		return
+	}
+	oldest := *e.queue.tokens[0]
+	oldest.next = nil
+	if len(e.queue.tokens) == 1 {
+		oldest.created = oldest.created.AddDate(0, 0, -1)
+		oldest.name = stampName(oldest.created)
+	}
+	e.queue.tokens, e.extractions = []*deltaToken{&oldest}, nil
+}
+
 // DropODataSubscription ends the entity's subscription, and with it its tokens,
 // as TerminateDeltasFor does. It reports whether there was one.
 func (e *Entity) DropODataSubscription() bool {
@@ -82,7 +100,11 @@ func (s *Server) newStamp() (string, time.Time) {
 		at = s.odata.lastStamp.Add(time.Second)
 	}
 	s.odata.lastStamp = at
-	return fmt.Sprintf("D%s_%06d000", at.Format(stampLayout), mix(uint64(at.Unix()))%100), at
+	return stampName(at), at
+}
+
+func stampName(at time.Time) string {
+	return fmt.Sprintf("D%s_%06d000", at.Format(stampLayout), mix(uint64(at.Unix()))%100)
 }
 
 // issue makes a token for the changes to come.

@@ -16,6 +16,8 @@ const (
 type service struct {
 	name, set string
 	entity    *Entity
+	// columns are the entity's when the request came.
+	columns []Column
 	// odp tells a generated ODP service from an ordinary Gateway one.
 	odp bool
 }
@@ -39,7 +41,7 @@ var (
 func (s *Server) services() (all []service) {
 	add := func(e *Entity, object string, odp bool) {
 		name, set, _ := strings.Cut(object, "/")
-		all = append(all, service{name, set, e, odp})
+		all = append(all, service{name, set, e, e.columns(), odp})
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.entities)) {
 		e := s.entities[name]
@@ -75,8 +77,8 @@ func (svc service) mainSet(switches ODataSwitches) entitySet {
 	if !svc.odp {
 		set.typeName, set.navigation = svc.set+"Type", "to_Predecessor"
 	}
-	for i := range svc.entity.columns {
-		set.properties = append(set.properties, newProperty(&svc.entity.columns[i], svc.odp, switches))
+	for i := range svc.columns {
+		set.properties = append(set.properties, newProperty(&svc.columns[i], svc.odp, switches))
 	}
 	if svc.hasQueueColumns() {
 		set.properties = append(set.properties,

@@ -30,8 +30,9 @@ const (
 
 // row generates one row at a time into buffers that it reuses.
 type row struct {
-	entity *Entity
-	cells  [][]byte
+	entity  *Entity
+	columns []Column
+	cells   [][]byte
 	// currencies holds, for each amount, the position of its currency.
 	currencies []int
 
@@ -42,10 +43,10 @@ type row struct {
 	dice dice
 }
 
-func (e *Entity) newRow() *row {
-	r := &row{entity: e, cells: make([][]byte, len(e.columns))}
-	names := e.Columns()
-	for _, c := range e.columns {
+func (e *Entity) newRow(columns []Column) *row {
+	r := &row{entity: e, columns: columns, cells: make([][]byte, len(columns))}
+	names := columnNames(columns)
+	for _, c := range columns {
 		position := -1
 		if c.Type == "CURR" {
 			position = slices.Index(names, c.reference)
@@ -90,12 +91,12 @@ func (r *row) fill(ch change) {
 		edge = e.edges[ch.index]
 	}
 	rowSeed := mix(^e.seed + uint64(ch.index))
-	for i := range e.columns {
-		c, cell := &e.columns[i], r.cells[i][:0]
-		r.dice = dice(rowSeed + uint64(i)<<32)
+	for i := range r.columns {
+		c, cell := &r.columns[i], r.cells[i][:0]
+		r.dice = dice(rowSeed + uint64(c.origin)<<32)
 		if ch.version == gone && !c.Key {
 			r.cells[i] = append(cell, c.initial()...)
-		} else if value, ok := edge[c.Name]; ok {
+		} else if value, ok := edge[c.Name]; ok && c.origin < len(e.original) {
 			r.cells[i] = append(cell, value...)
 		} else {
 			r.cells[i] = c.generate(r, cell)

@@ -25,6 +25,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"time"
 )
 
 // The only logon data that the simulator accepts.
@@ -48,6 +49,9 @@ type Options struct {
 	Rows     int
 	Switches Switches
 	OData    ODataSwitches
+	// Retention, if positive, ends a graph that long after it lost its
+	// connection. Otherwise it stays until [Server.ReleaseStale].
+	Retention time.Duration
 }
 
 // Server is a running simulator. It is safe for concurrent use, as are its
@@ -59,9 +63,11 @@ type Server struct {
 	running   sync.WaitGroup
 	functions map[string]function
 	entities  map[string]*Entity
+	retention time.Duration
 
 	mu            sync.Mutex // guards the rest, and all entities, subscriptions and graphs
 	switches      Switches
+	systemID      string
 	subscriptions []*subscription
 	graphs        map[string]*graph
 	ids           uint64
@@ -99,7 +105,9 @@ func Start(o Options) (*Server, error) {
 		stop:      func() { cancel(); listener.Close() },
 		functions: functionModules(),
 		entities:  map[string]*Entity{},
+		retention: o.Retention,
 		switches:  o.Switches,
+		systemID:  "SIM",
 		graphs:    map[string]*graph{},
 		odata:     odataState{switches: o.OData, faults: map[int]PageFault{}},
 	}
@@ -135,8 +143,10 @@ func (s *Server) accept(ctx context.Context, listener net.Listener) {
 		s.running.Go(func() {
 			defer conn.Close()
 			defer context.AfterFunc(ctx, func() { conn.Close() })()
+			c := &session{server: s, link: link{conn: conn}}
 			// The client learns of any failure from the closed connection.
-			_ = (&session{server: s, link: link{conn: conn}}).serve()
+			_ = c.serve()
+			s.retain(ctx, c.graphs)
 		})
 	}
 }

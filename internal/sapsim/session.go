@@ -14,6 +14,8 @@ type session struct {
 	switches Switches
 	// graphUUID names the only graph that this session can poll or stop.
 	graphUUID string
+	// graphs names all that it has created.
+	graphs []string
 }
 
 // Exception is the key of an exception that a function raised. The session goes on.

@@ -17,10 +17,13 @@ func systemInfoInterface() []Parameter {
 		charParam("RFCKERNRL", 4), charParam("RFCHOST2", 32), charParam("RFCSI_RESV", 12), charParam("RFCIPV6ADDR", 45)))
 }
 
+// SetSystemID changes the name that RFC_SYSTEM_INFO gives, which is SIM at first.
+func (s *Server) SetSystemID(id string) { write(s, &s.systemID, id) }
+
 func (c *session) systemInfo(Arguments) (Arguments, error) {
-	out := Arguments{Scalars: values{}}
+	out, id := Arguments{Scalars: values{}}, read(c.server, &c.server.systemID)
 	for field, value := range (values{
-		"RFCCHARTYP": "4103", "RFCHOST": "sapsim", "RFCHOST2": "sapsim", "RFCSYSID": "SIM", "RFCDATABS": "SIM",
+		"RFCCHARTYP": "4103", "RFCHOST": "sapsim", "RFCHOST2": "sapsim", "RFCSYSID": id, "RFCDATABS": id,
 		"RFCDBSYS": "HDB", "RFCSAPRL": "758", "RFCOPSYS": "Linux", "RFCTZONE": "     0", "RFCIPADDR": c.server.Host(),
 	}) {
 		out.Scalars["RFCSI_EXPORT-"+field] = value

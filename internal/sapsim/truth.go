@@ -24,13 +24,13 @@ const Null = "<null>"
 // Initial dates and timestamps, blank times and unconvertible values are [Null].
 func (e *Entity) Rows() iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
-		r := e.newRow()
+		r := e.newRow(e.columns())
 		for rows := range e.scan(true, 1024) {
 			for _, ch := range rows {
 				r.fill(ch)
-				cells := make([]string, len(e.columns))
+				cells := make([]string, len(r.columns))
 				for i := range cells {
-					cells[i] = e.columns[i].truth(r.cells[i], r.currency(i))
+					cells[i] = r.columns[i].truth(r.cells[i], r.currency(i))
 				}
 				if !yield(cells) {
 					return

@@ -9,18 +9,18 @@ func views(orders int) []view {
 	tenth := (orders + 9) / 10
 	edges := edgeRows()
 	return []view{
-		{name: "I_SALESORDER", description: "Sales Order", columns: salesOrderColumns(), rows: orders},
+		{name: "I_SALESORDER", description: "Sales Order", original: salesOrderColumns(), rows: orders},
 		{
-			name: "I_SALESORDERITEM", description: "Sales Order Item", columns: salesOrderItemColumns(),
+			name: "I_SALESORDERITEM", description: "Sales Order Item", original: salesOrderItemColumns(),
 			rows: itemsPerOrder * orders, perOrder: itemsPerOrder,
 		},
-		{name: "ZI_ALLTYPES", description: "Every dictionary type", columns: allTypesColumns(), rows: len(edges) + tenth, edges: edges},
-		{name: "ZI_WIDE", description: "400 columns", columns: mixedColumns(400), rows: tenth},
-		{name: "ZI_EMPTY", description: "No rows at first", columns: mixedColumns(8)},
-		{name: "ZI_NOEXTRACT", description: "Extraction not enabled", columns: mixedColumns(8), rows: tenth, noExtraction: true},
-		{name: "ZI_UNRELEASED", description: "Not released", columns: mixedColumns(8), rows: tenth, unreleased: true},
-		{name: "ZI_NODELTA", description: "No change data capture", columns: mixedColumns(8), rows: tenth, noChangeCapture: true},
-		{name: "ZI_NOKEY", description: "No key", columns: withoutKey(mixedColumns(8)), rows: tenth, noChangeCapture: true, noKey: true},
+		{name: "ZI_ALLTYPES", description: "Every dictionary type", original: allTypesColumns(), rows: len(edges) + tenth, edges: edges},
+		{name: "ZI_WIDE", description: "400 columns", original: mixedColumns(400), rows: tenth},
+		{name: "ZI_EMPTY", description: "No rows at first", original: mixedColumns(8)},
+		{name: "ZI_NOEXTRACT", description: "Extraction not enabled", original: mixedColumns(8), rows: tenth, noExtraction: true},
+		{name: "ZI_UNRELEASED", description: "Not released", original: mixedColumns(8), rows: tenth, unreleased: true},
+		{name: "ZI_NODELTA", description: "No change data capture", original: mixedColumns(8), rows: tenth, noChangeCapture: true},
+		{name: "ZI_NOKEY", description: "No key", original: withoutKey(mixedColumns(8)), rows: tenth, noChangeCapture: true, noKey: true},
 	}
 }
 
