@@ -5,6 +5,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/source"
@@ -42,6 +44,10 @@ type Agent struct {
 	Log *slog.Logger
 	// Progress, if set, is told often what a round is doing, from several goroutines.
 	Progress func(Progress)
+	// IgnoreWindow lets connections be used outside their windows.
+	IgnoreWindow bool
+	// Now, if set, is the clock.
+	Now func() time.Time
 	// AfterSpill, if set, runs when a package has been spilled and nothing has
 	// read it yet. Tests kill the process there.
 	AfterSpill func(source.Header)
@@ -69,11 +75,29 @@ func (a *Agent) entityNames() (names []string) {
 	return names
 }
 
-func (a *Agent) selected(s Selection) (entities []*Entity, err error) {
-	matches := func(pattern, name string) bool {
-		ok, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name))
-		return ok
+func matches(pattern, name string) bool {
+	ok, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name))
+	return ok
+}
+
+// each calls do with each selected entity. One that fails stops no other, and
+// it returns all their errors.
+func (a *Agent) each(ctx context.Context, s Selection, do func(*Entity) error) error {
+	entities, err := a.selected(s)
+	if err != nil {
+		return err
 	}
+	var failures []error
+	for _, e := range entities {
+		if err := context.Cause(ctx); err != nil {
+			return errors.Join(append(failures, e.blame(fmt.Errorf("not started: %w", err)))...)
+		}
+		failures = append(failures, e.blame(do(e)))
+	}
+	return errors.Join(failures...)
+}
+
+func (a *Agent) selected(s Selection) (entities []*Entity, err error) {
 	for _, pattern := range s.Names {
 		if !slices.ContainsFunc(a.entityNames(), func(name string) bool { return matches(pattern, name) }) {
 			return nil, a.noEntity(pattern)
@@ -106,6 +130,19 @@ func (a *Agent) entity(name string) (*Entity, error) {
 
 func (a *Agent) log() *slog.Logger { return cmp.Or(a.Log, slog.Default()) }
 
+func (a *Agent) now() time.Time {
+	if a.Now != nil {
+		return a.Now().UTC()
+	}
+	return time.Now().UTC()
+}
+
+func (a *Agent) show(p Progress) {
+	if a.Progress != nil {
+		a.Progress(p)
+	}
+}
+
 // reading calls do with an entity's store, unless it has none yet.
 func (a *Agent) reading(e *Entity, do func(*kv.Store) error) error {
 	store, err := kv.Open(e.state, kv.Options{ReadOnly: true})
@@ -136,7 +173,7 @@ func (a *Agent) viewingEntity(e *Entity, do func(*kv.View) error) error {
 		})
 	})
 	if !loaded && (err == nil || errors.Is(err, kv.ErrNotLoaded)) {
-		return e.blame(fmt.Errorf("%w, so there are no rows yet; run `spile sync`", kv.ErrNotLoaded))
+		return e.blame(fmt.Errorf("%w, so there are no rows yet; run `spile sync`, or `spile reload` if it is dropped", kv.ErrNotLoaded))
 	}
 	return err
 }

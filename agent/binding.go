@@ -19,18 +19,20 @@ type binding struct {
 	// differs is set where they do not belong together, and hold where there are rows too.
 	differs bool
 	hold    error
-	// waitsForDecision is set where a full read has ended and is not served yet.
-	waitsForDecision bool
 }
 
 func (e *Entity) binding(store *kv.Store) (b binding, err error) {
 	b.origin = e.Source.Origin()
 	b.origin["object"] = strings.ToUpper(e.Settings.Object)
 	b.origin["time_as"] = string(cmp.Or(e.Settings.TimeOfDay, record.TimeText))
+	if e.Settings.DeltaOnly {
+		b.origin["load"] = "delta"
+	} else {
+		b.origin["load"] = "initial"
+	}
 	if b.state, err = store.State(); err != nil {
 		return b, err
 	}
-	b.waitsForDecision = b.state.Load != nil && b.state.Load.Ended
 	schema, err := store.Schema()
 	if err != nil {
 		return b, err
@@ -54,6 +56,10 @@ func (e *Entity) binding(store *kv.Store) (b binding, err error) {
 		b.hold = fmt.Errorf("%w: the state does not belong to this configuration (%s); change that back, or run `spile reload %s`",
 			ErrHeld, strings.Join(differences, "; "), e.Name)
 	}
+	if b.state.HandedOver {
+		b.hold = fmt.Errorf("%w: the state was handed over to another host; if that never ran, `spile restore` takes it back, and `spile reload %s` starts beside it with a subscription of its own",
+			ErrHeld, e.Name)
+	}
 	return b, nil
 }
 
@@ -71,11 +77,20 @@ func (r *round) bind() error {
 	case b.differs:
 		err = r.store.Restart("the configuration changed")
 	}
-	if err == nil && b.state.Origin != nil && b.origin["kind"] != b.state.Origin["kind"] {
-		err = r.store.SaveNotes(nil) // only the kind that wrote them can read them
+	// Only the kind that wrote the notes can read them, and after a handover they name the other host's subscription.
+	if err == nil && (b.state.HandedOver || b.state.Origin != nil && b.origin["kind"] != b.state.Origin["kind"]) {
+		err = r.store.SaveNotes(nil)
 	}
-	if err != nil || maps.Equal(b.origin, b.state.Origin) && !b.state.Dropped {
+	if err != nil || maps.Equal(b.origin, b.state.Origin) && !b.state.Dropped && !b.state.HandedOver {
 		return err
 	}
-	return r.store.Control(func(c *kv.Control) { c.Origin, c.Dropped = b.origin, false })
+	return r.store.Control(func(c *kv.Control) { c.Origin, c.Dropped, c.HandedOver = b.origin, false, false })
+}
+
+// ownNotes returns the source's notes, unless they belong to another host now.
+func ownNotes(store *kv.Store) ([]byte, error) {
+	if state, err := store.State(); err != nil || state.HandedOver {
+		return nil, err
+	}
+	return store.Notes()
 }

@@ -52,12 +52,12 @@ func (a *Agent) locate(p Place) (e Entity, err error) {
 }
 
 // browse runs do on the live system of a connection.
-func (a *Agent) browse(connection string, do func(source.System) error) error {
+func (a *Agent) browse(ctx context.Context, connection string, do func(source.System) error) error {
 	system, live := a.Config.Connections[connection].(source.System)
 	if !live {
 		return usagef("connection %q is no live system, and cannot be asked", connection)
 	}
-	return a.calling(connection, func() error { return do(system) })
+	return a.calling(ctx, connection, func() error { return do(system) })
 }
 
 // Search returns at most limit objects whose names match a pattern.
@@ -68,7 +68,7 @@ func (a *Agent) Search(ctx context.Context, connection, pattern string, limit in
 	if connection, err = a.connection(cmp.Or(connection, a.Config.Defaults.Connection)); err != nil {
 		return nil, err
 	}
-	err = a.browse(connection, func(system source.System) error {
+	err = a.browse(ctx, connection, func(system source.System) error {
 		found, err = system.Search(ctx, source.Pattern(pattern), limit)
 		return err
 	})
@@ -94,7 +94,7 @@ func (a *Agent) Describe(ctx context.Context, p Place) (columns []Column, err er
 	if err != nil {
 		return nil, err
 	}
-	err = a.browse(e.Connection, func(system source.System) error {
+	err = a.browse(ctx, e.Connection, func(system source.System) error {
 		fields, err := system.Describe(ctx, e.Settings)
 		for _, f := range fields {
 			columns = append(columns, Column{f.Name, f.Key, f.SourceType, parquetw.TypeName(f.Type), f.Amount, f.Unit, f.Text})
@@ -113,7 +113,7 @@ func (a *Agent) Preview(ctx context.Context, p Place, limit int) (columns []reco
 	if err != nil {
 		return nil, nil, err
 	}
-	err = a.browse(e.Connection, func(system source.System) error {
+	err = a.browse(ctx, e.Connection, func(system source.System) error {
 		b, err := system.Preview(ctx, e.Settings, limit)
 		if err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -39,6 +40,7 @@ func (a *Agent) Check(ctx context.Context, s Selection) (all []Finding, err erro
 		return nil, err
 	}
 	all = []Finding{{Finding: a.checkDisk(entities)}}
+	refused := map[string]bool{}
 	for _, connection := range connections {
 		var subjects []source.Subject
 		var local []Finding
@@ -54,30 +56,42 @@ func (a *Agent) Check(ctx context.Context, s Selection) (all []Finding, err erro
 		if subjects == nil && len(s.Names) > 0 {
 			continue
 		}
-		found := append(a.checkSystem(ctx, connection, subjects), local...)
+		found := append(a.checkSystem(ctx, connection, subjects, refused), local...)
 		slices.SortStableFunc(found, func(a, b Finding) int { return cmp.Compare(a.Entity, b.Entity) })
 		all = append(all, found...)
 	}
 	return all, context.Cause(ctx)
 }
 
-func (a *Agent) checkSystem(ctx context.Context, connection string, subjects []source.Subject) (all []Finding) {
+// checkSystem tries no logon whose mark is among those refused in this check.
+func (a *Agent) checkSystem(ctx context.Context, connection string, subjects []source.Subject, refused map[string]bool) (all []Finding) {
 	report := func(f source.Finding) { all = append(all, Finding{connection, f}) }
 	system, live := a.Config.Connections[connection].(source.System)
 	if !live {
 		report(source.Unsure("source", "it is no live system, and only a sync tells"))
 		return all
 	}
-	remedy := ""
-	err := system.Check(ctx, subjects, report)
-	if errors.Is(err, source.ErrLogonRefused) {
-		remedy = "mend the password, or have the user unlocked in SU01; only `spile check` tries again"
-		err = errors.Join(err, a.noteRefusal(connection))
-	} else if err == nil {
-		err = a.forgetRefusal(connection)
+	remedy, mark := "", a.refusalPath(connection)
+	err := a.admitted(ctx, connection, func() error {
+		if refused[mark] {
+			return fmt.Errorf("not tried, since %w through another connection", source.ErrLogonRefused)
+		}
+		return system.Check(ctx, subjects, report)
+	})
+	switch {
+	case errors.Is(err, ErrOutsideWindow):
+		report(source.Unsure(source.LogonCheck, err.Error()))
+		return all
+	case errors.Is(err, source.ErrLogonRefused):
+		remedy, refused[mark] = "mend the password, or have the user unlocked in SU01; only `spile check` tries again", true
+		err = errors.Join(err, a.noteRefusal(mark))
+	case err == nil && slices.ContainsFunc(all, func(f Finding) bool { return f.Check == source.LogonCheck && f.Verdict == source.OK }):
+		if err = os.Remove(mark); errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
 	}
 	if err != nil {
-		report(source.Judge("logon", "", err, remedy))
+		report(source.Judge(source.LogonCheck, "", err, remedy))
 	}
 	return all
 }
@@ -87,7 +101,7 @@ func (a *Agent) checkHere(e *Entity) (source.Subject, []source.Finding) {
 	subject, detail := source.Subject{Entity: e.Name, Settings: e.Settings}, "there is none yet"
 	var problem error
 	err := a.reading(e, func(store *kv.Store) error {
-		status, err := readStatus(e, store)
+		status, err := a.status(e, store)
 		if err != nil {
 			return err
 		}
@@ -95,15 +109,12 @@ func (a *Agent) checkHere(e *Entity) (source.Subject, []source.Finding) {
 		if err != nil {
 			return err
 		}
-		switch detail = string(status.State); {
-		case status.State == Dropped:
-			problem = fmt.Errorf("the entity is dropped; `spile reload %s` starts it again", e.Name)
-		case b.hold != nil:
-			problem = b.hold
-		case status.Error != nil && status.SpilledPackages > 0, status.State == Held && b.waitsForDecision:
+		subject.Notes, err = ownNotes(store)
+		if detail, problem = string(status.State), e.stopped(b); problem == nil && status.Error != nil && status.SpilledPackages > 0 {
 			problem = errors.New(*status.Error)
+		} else if problem == nil && a.wanted(e, b.state) != "" {
+			problem = a.mayRead(e, b.state)
 		}
-		subject.Notes, err = store.Notes()
 		return err
 	})
 	findings := []source.Finding{source.Judge("state", detail, cmp.Or(errors.Unwrap(err), problem), "")}
@@ -120,7 +131,7 @@ func (a *Agent) checkHere(e *Entity) (source.Subject, []source.Finding) {
 // checkDisk wants room to read the largest entity again beside its rows.
 func (a *Agent) checkDisk(entities []*Entity) source.Finding {
 	const remedy = "make room, or move `state`"
-	need := a.Config.Memory / 4
+	need := a.Config.reserve()
 	for _, e := range entities {
 		if info, err := os.Stat(e.state); err == nil {
 			need = max(need, info.Size())

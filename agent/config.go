@@ -40,6 +40,8 @@ type Config struct {
 	Connections map[string]source.Connection
 	// Defaults has the settings of an object that no entity names.
 	Defaults Entity
+
+	limits map[string]*limits // of each connection
 }
 
 const stateExtension = ".db"
@@ -57,6 +59,8 @@ type Entity struct {
 	Targets    map[string]target.Target
 	// MaxDelete is the percentage of rows that a full read may remove unasked.
 	MaxDelete int
+	// Reconcile is the time from one full read to the next, or 0 for none.
+	Reconcile time.Duration
 
 	state string // the path of its state file
 	// oneOff is set where that is removed after one round.
@@ -101,17 +105,17 @@ func ConnectionConfig(keys, params map[string]string, kinds Kinds) (*Config, err
 }
 
 func load(root Section, state string, kinds Kinds) (*Config, error) {
-	l := loader{Config: Config{State: state, Memory: defaultMemory, Connections: map[string]source.Connection{}}, targets: map[string]target.Target{}}
+	l := loader{Config: Config{State: state, Memory: defaultMemory, Connections: map[string]source.Connection{}, limits: map[string]*limits{}}, targets: map[string]target.Target{}}
 	var defaults, entities *Section
 	err := root.Read(Keys{
 		"state":       Path(&l.State),
 		"memory":      Parsed(&l.Memory, parseMemory),
-		"connections": byKind("connection", kinds.Connections, l.Connections),
-		"targets":     byKind("target", kinds.Targets, l.targets),
+		"connections": byKind("connection", kinds.Connections, l.Connections, l.limitKeys),
+		"targets":     byKind("target", kinds.Targets, l.targets, func(string) Keys { return nil }),
 		"defaults":    func(s Section) error { defaults = &s; return nil },
 		"entities":    func(s Section) error { entities = &s; return nil },
 	}, "connections")
-	l.Defaults = Entity{Targets: l.targets, MaxDelete: 25, Settings: source.Settings{
+	l.Defaults = Entity{Targets: l.targets, MaxDelete: 25, Reconcile: 7 * 24 * time.Hour, Settings: source.Settings{
 		PrepareTimeout: 30 * time.Minute, QuietPeriod: time.Minute, RoundLimit: 30 * time.Minute,
 		PackageBytes: int(min(l.Memory, defaultMemory) / packagesPerBudget),
 	}}
@@ -145,7 +149,7 @@ func readYAML(path string) (Section, error) {
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].ShortTag() != "!!null") {
 		return Section{}, usagef("%s: it must hold one YAML document, and something follows the first", path)
 	}
-	return Section{document.Content[0], path, "the configuration"}, nil
+	return Section{node: document.Content[0], file: path, what: "the configuration"}, nil
 }
 
 func parseMemory(text string) (int64, error) {
@@ -157,14 +161,15 @@ func parseMemory(text string) (int64, error) {
 }
 
 // byKind makes each entry of a mapping with the maker that its kind names.
-func byKind[T any](noun string, makers map[string]func(Section) (T, error), into map[string]T) Setting {
+// common gives the keys that an entry may have whatever its kind.
+func byKind[T any](noun string, makers map[string]func(Section) (T, error), into map[string]T, common func(name string) Keys) Setting {
 	return func(s Section) error {
 		entries, err := s.entries()
 		if err != nil {
 			return err
 		}
 		for _, e := range entries {
-			e.value.what = fmt.Sprintf("%s %q", noun, e.name)
+			e.value.what, e.value.common = fmt.Sprintf("%s %q", noun, e.name), common(strings.ToLower(e.name))
 			keys, err := e.value.entries()
 			if err != nil {
 				return err
@@ -190,6 +195,13 @@ type loader struct {
 	targets map[string]target.Target
 }
 
+func (l *loader) limitKeys(connection string) Keys {
+	const most = 100
+	own := &limits{connections: 2}
+	l.limits[connection] = own
+	return Keys{"max_connections": whole(&own.connections, 1, most, ""), "window": own.window.set}
+}
+
 // entityName is safe as a file name on every system.
 var entityName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 
@@ -209,6 +221,9 @@ func (l *loader) addEntity(in entry) error {
 	var err error
 	if e.Source, err = l.Connections[e.Connection].Source(e.Settings); err != nil {
 		return in.value.Fail(err)
+	}
+	if _, live := l.Connections[e.Connection].(source.System); !live {
+		e.Reconcile = 0 // recordings do not drift
 	}
 	own := e.Source.Subscription()
 	for _, other := range l.Entities {
@@ -232,13 +247,26 @@ func (l *loader) entityKeys(e *Entity) Keys {
 		"capture":          Parsed(&s.Capture, func(word string) (string, error) { return strings.ToLower(word), nil }),
 		"allow_unreleased": Switch(&s.AllowUnreleased),
 		"subscriber":       Text(&s.Subscriber),
-		"load":             Choice(&s.InitialOnly, map[string]bool{"initial": true, "initial_and_delta": false}),
-		"time_as":          Choice(&s.TimeOfDay, map[string]record.Kind{"text": record.TimeText, "time": record.TimeMillis, "micros": record.TimeMicros}),
-		"prepare_timeout":  duration(&s.PrepareTimeout),
-		"quiet_period":     duration(&s.QuietPeriod),
-		"round_limit":      duration(&s.RoundLimit),
-		"package_rows":     whole(&s.PackageRows, 1, maxPackageRows, ""),
-		"max_delete":       whole(&e.MaxDelete, 0, 100, "%"),
+
+		"time_as":         Choice(&s.TimeOfDay, map[string]record.Kind{"text": record.TimeText, "time": record.TimeMillis, "micros": record.TimeMicros}),
+		"prepare_timeout": duration(&s.PrepareTimeout),
+		"quiet_period":    duration(&s.QuietPeriod),
+		"round_limit":     duration(&s.RoundLimit),
+		"package_rows":    whole(&s.PackageRows, 1, maxPackageRows, ""),
+		"max_delete":      whole(&e.MaxDelete, 0, 100, "%"),
+		"load": func(section Section) error {
+			var only [2]bool
+			err := Choice(&only, map[string][2]bool{"initial": {true, false}, "delta": {false, true}, "initial_and_delta": {}})(section)
+			s.InitialOnly, s.DeltaOnly = only[0], only[1]
+			return err
+		},
+		"reconcile": func(section Section) error {
+			if text, _ := section.text(); strings.EqualFold(text, "off") {
+				e.Reconcile = 0
+				return nil
+			}
+			return duration(&e.Reconcile)(section)
+		},
 		"key": func(section Section) error {
 			err := List(&s.Key)(section)
 			// In a list, none is a column's name.

@@ -24,8 +24,6 @@ const (
 	overlapCost = 8
 	// Small batches queue up to these bounds, so that decoding goes on while many are encoded at once.
 	queuedPackages, queuedBytes = 16, 6 << 20
-	// massDeleteRows is how many rows a full read may always remove.
-	massDeleteRows = 100
 )
 
 // intake takes spilled packages, in order, through two goroutines: one decodes
@@ -45,7 +43,7 @@ type intake struct {
 
 // job is a package on its way, or a request to close done once all before it is applied.
 type job struct {
-	id     uint64
+	id     uint64 // 0 where it is only compared, and is not in the spill
 	pkg    source.Package
 	rows   source.Decoded
 	size   int64 // of the rows
@@ -72,9 +70,7 @@ func (r *round) startIntake(stopReading func(error)) (*intake, error) {
 				j.rows, j.err = r.entity.Source.Decode(j.pkg, known)
 				if j.pkg.Data = nil; j.err == nil && j.rows.Rows != nil && j.rows.Rows.Len() > 0 {
 					j.size = int64(j.rows.Rows.Size())
-					if known = j.rows.Rows.Schema; len(known.Key) == 0 {
-						j.rows.Rows.KeyByPlace(j.id)
-					}
+					known = j.rows.Rows.Schema
 				}
 			}
 			j.size = min(j.size, queuedBytes)
@@ -181,8 +177,8 @@ func (in *intake) handle(j job) {
 
 // stuck explains a package that cannot be applied.
 func (in *intake) stuck(j job, cause error) error {
-	if in.entity.oneOff {
-		return fmt.Errorf("package %d cannot be read: %w", j.id, cause)
+	if in.entity.oneOff || j.id == 0 {
+		return fmt.Errorf("a package cannot be read: %w", cause)
 	}
 	name, first := fmt.Sprint(j.id), ""
 	if j.pkg.Name != "" {
@@ -201,9 +197,12 @@ func (in *intake) apply(j job) (err error) {
 	}
 	in.applied++
 	receipt := kv.Receipt{ID: j.id, Position: j.pkg.Position}
-	if j.pkg.Phase == source.Changes || j.pkg.Read == in.lastRead {
+	switch {
+	case j.id == 0:
+		err = in.compare(j)
+	case j.pkg.Phase == source.Changes || j.pkg.Read == in.lastRead:
 		err = in.change(receipt, j)
-	} else {
+	default:
 		err = in.stage(receipt, j)
 	}
 	if errors.Is(err, record.ErrIncompatible) {
@@ -221,14 +220,28 @@ func (in *intake) change(receipt kv.Receipt, j job) error {
 	}
 	in.progress("applying changes")
 	in.loadAmongChanges = in.loadAmongChanges || slices.Contains(j.rows.Rows.Ops, record.Load)
+	if in.comparison != nil {
+		if err := in.comparison.Skip(j.rows.Rows); err != nil {
+			return err
+		}
+	}
 	counts, err := in.store.Apply(receipt, j.rows.Rows)
 	if j.pkg.ReadFollows && (errors.Is(err, kv.ErrNotLoaded) || errors.Is(err, record.ErrIncompatible)) {
+		in.owedAgain = true
 		return in.store.Discard(receipt)
 	}
-	in.result.Inserted += counts.Inserted
-	in.result.Updated += counts.Updated
-	in.result.Deleted += counts.Deleted
+	in.result.Add(counts)
 	return err
+}
+
+func (j job) endsRead() bool { return j.pkg.Last || j.rows.Last && !j.pkg.GoesOn }
+
+func (in *intake) compare(j job) error {
+	in.progress("reading to compare")
+	if in.compared = j.endsRead(); j.rows.Rows == nil || j.rows.Rows.Len() == 0 {
+		return nil
+	}
+	return in.comparison.Add(j.rows.Rows)
 }
 
 func (in *intake) stage(receipt kv.Receipt, j job) (err error) {
@@ -240,8 +253,8 @@ func (in *intake) stage(receipt kv.Receipt, j job) (err error) {
 			return err
 		}
 	}
-	rows, last := j.rows.Rows, j.pkg.Last || j.rows.Last
-	if j.pkg.Phase == source.Stream {
+	rows, last := j.rows.Rows, j.endsRead()
+	if j.pkg.Phase == source.Stream && !j.pkg.GoesOn && !j.pkg.Last {
 		last = rows != nil && changeFollowsLoad(rows.Ops, in.load.Plain)
 	}
 	if rows != nil && rows.Len() > 0 {
@@ -276,26 +289,14 @@ func (in *intake) leaveLoad() error {
 
 func (in *intake) finishLoad() error {
 	in.progress("merging the full read")
-	if err := in.load.Finish(in.allowReplacement); err != nil {
+	counts, err := in.load.Finish(in.rules())
+	if in.result.Add(counts); err != nil {
 		return err
 	}
 	in.lastRead, in.load, in.result.FullRead = in.load.Read, nil, true
 	return nil
 }
 
-// allowReplacement guards against a full read that lacks rows by accident, as
-// after a change of role.
-func (in *intake) allowReplacement(r kv.Replacement) error {
-	tooMany := r.Removed > massDeleteRows && r.Removed*100 > r.Before*int64(in.entity.MaxDelete)
-	if in.request.AllowMassDelete || !tooMany && (r.After > 0 || r.Before == 0) {
-		return nil
-	}
-	return fmt.Errorf("%w: the full read would remove %d of %d rows; if that is right, run `spile sync --allow-mass-delete %s`, and else `spile reload %[4]s`",
-		ErrHeld, r.Removed, r.Before, in.entity.Name)
-}
-
 func (in *intake) progress(doing string) {
-	if in.agent.Progress != nil {
-		in.agent.Progress(Progress{in.entity.Name, doing, in.received.Load()})
-	}
+	in.agent.show(Progress{in.entity.Name, doing, in.received.Load()})
 }

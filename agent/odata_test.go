@@ -17,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -35,17 +36,22 @@ func newODataRig(t *testing.T, entity string, switches sapsim.ODataSwitches) *ri
 	return route{overOData: true, odata: switches}.rig(t, entity)
 }
 
-// rewriting puts a server before the simulator that passes each reply's body through edit.
+// behind makes the connection lead to another server.
+func (r *rig) behind(serve http.HandlerFunc, settings ...string) {
+	server := httptest.NewServer(serve)
+	r.Cleanup(server.Close)
+	r.connection = odataConnection(server.URL + servicesPath)
+	r.set(settings...)
+}
+
+// rewriting passes the body of each of the simulator's replies through edit.
 func (r *rig) rewriting(edit func(request *http.Request, body string) string) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	r.behind(func(w http.ResponseWriter, request *http.Request) {
 		reply := httptest.NewRecorder()
 		r.sim.ODataHandler().ServeHTTP(reply, request)
 		w.WriteHeader(reply.Code)
 		fmt.Fprint(w, edit(request, reply.Body.String()))
-	}))
-	r.Cleanup(server.Close)
-	r.connection = odataConnection(server.URL + servicesPath)
-	r.set()
+	})
 }
 
 func TestABadReplyIsNamedAndLosesNothing(t *testing.T) {
@@ -144,12 +150,159 @@ func TestAnotherReaderAsTheSameUser(t *testing.T) {
 	r.sync(agent.SyncRequest{Adopt: true})
 	r.entity.Churn(30)
 	r.entity.ForeignInitialLoad()
-	if !r.sync().FullRead {
-		t.Error("the cancelled subscription went unnoticed")
-	}
+	r.fails("--adopt")
+	r.fails("--adopt", agent.SyncRequest{Reload: true})
+	r.finds("subscription failed")
+	r.sync(agent.SyncRequest{Adopt: true})
 	r.entity.ForeignInitialLoad()
 	r.drop(agent.DropRequest{Entity: "e"}, 0)
 	r.leaves(1, 0)
+}
+
+func TestALaterReadersSubscriptionNeverPassesForOurs(t *testing.T) {
+	for name, before := range map[string]func(*rig){
+		"our load was refused": func(r *rig) {
+			r.sim.FailPage(0, sapsim.HTMLError)
+			r.fails("HTTP 500")
+		},
+		"ours was gone when we dropped it": func(r *rig) {
+			r.sync()
+			r.entity.DropODataSubscription()
+			r.drop(agent.DropRequest{Entity: "e"}, 0)
+		},
+		"its load is no longer listed": func(r *rig) {
+			r.rewriting(func(_ *http.Request, body string) string {
+				return strings.ReplaceAll(body, `"IsInitialLoad":true`, `"IsInitialLoad":false`)
+			})
+			r.sync()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newODataRig(t, orders, sapsim.ODataSwitches{})
+			before(r)
+			r.entity.ForeignInitialLoad()
+			r.fails("--adopt", agent.SyncRequest{Reload: true})
+			r.drop(agent.DropRequest{Entity: "e"}, 0)
+			r.leaves(1, 0)
+		})
+	}
+}
+
+func TestAForgottenTokenIsNotSentEvenIfSAPWouldTakeIt(t *testing.T) {
+	r := newODataRig(t, orders, sapsim.ODataSwitches{})
+	r.sync()
+	r.entity.Churn(20)
+	r.entity.ExpireTokens()
+	r.sync()
+	if slices.ContainsFunc(r.sim.ODataRequests(), func(uri string) bool { return strings.Contains(uri, "deltatoken") }) {
+		t.Errorf("requests: %q", r.sim.ODataRequests())
+	}
+}
+
+func TestAServiceThatListsNoTokens(t *testing.T) {
+	for _, status := range []int{http.StatusBadRequest, http.StatusNotFound, http.StatusGone, http.StatusInternalServerError} {
+		t.Run(fmt.Sprint(status), func(t *testing.T) {
+			r := newODataRig(t, orders, sapsim.ODataSwitches{ExpiredStatus: status})
+			r.behind(func(w http.ResponseWriter, request *http.Request) {
+				if strings.Contains(request.URL.Path, "DeltaLinksOf") {
+					http.Error(w, "no", http.StatusForbidden)
+				} else {
+					r.sim.ODataHandler().ServeHTTP(w, request)
+				}
+			})
+			r.sync()
+			r.finds("subscription ok")
+			r.entity.DropODataSubscription()
+			r.entity.Churn(20)
+			r.sync()
+			r.drop(agent.DropRequest{Entity: "e"}, 1)
+		})
+	}
+}
+
+func TestTokensThatGoBackInTimeHoldTheEntity(t *testing.T) {
+	r := newODataRig(t, orders, sapsim.ODataSwitches{})
+	for range 3 {
+		r.entity.Churn(5)
+		r.sync()
+	}
+	r.entity.RewindTokens()
+	for range 2 {
+		if got := r.fails("gone back in time"); got.State != agent.Held {
+			t.Errorf("state = %s", got.State)
+		}
+	}
+	r.sync(agent.SyncRequest{Reload: true, Adopt: true})
+}
+
+func TestALogonPageIsARefusalAndAnEchoShowsNoPassword(t *testing.T) {
+	r := newODataRig(t, orders, sapsim.ODataSwitches{})
+	var requests, status atomic.Int32
+	r.behind(func(w http.ResponseWriter, request *http.Request) {
+		requests.Add(1)
+		w.WriteHeader(int(status.Load()))
+		fmt.Fprintf(w, `<html><title>%s</title><input type="password"></html>`, request.Header.Get("Authorization"))
+	})
+	status.Store(http.StatusOK)
+	r.fails(`titled "Basic ***", which asks for a password`)
+	status.Store(http.StatusForbidden)
+	r.finds("logon unknown", "service failed")
+	before := requests.Load()
+	if r.fails("not tried"); requests.Load() != before {
+		t.Error("a check that proved nothing let the logon be tried again")
+	}
+}
+
+// A service that pages by counting rows.
+func TestRowsThatShiftBetweenPagesAreNeitherMissedNorDoubled(t *testing.T) {
+	const metadata = `<Edmx><DataServices><Schema Namespace="N"><EntityType Name="T"><Key><PropertyRef Name="Id"/></Key><Property Name="Id" Type="Edm.Int32"/>
+		<Property Name="Open" Type="Edm.Boolean"/></EntityType><EntityContainer><EntitySet Name="Set" EntityType="N.T"/></EntityContainer></Schema></DataServices></Edmx>`
+	for name, c := range map[string]struct {
+		change func([]int) []int
+		strict bool
+		want   string
+	}{
+		"a delete before, an insert after": {change: func(ids []int) []int { return append(ids[1:], 99) }, want: "31 rows"},
+		"inserts before":                   {change: func(ids []int) []int { return append([]int{-2, -1}, ids...) }, want: "30 rows"},
+		"too many deletes":                 {change: func(ids []int) []int { return ids[9:] }, want: "may have been missed"},
+		"only its own links":               {change: slices.Clone[[]int], strict: true, want: "30 rows"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newODataRig(t, orders, sapsim.ODataSwitches{})
+			var ids []int
+			for id := range 30 {
+				ids = append(ids, id)
+			}
+			pages := 0
+			r.object = "S/Set"
+			r.behind(func(w http.ResponseWriter, request *http.Request) {
+				from, _ := strconv.Atoi(request.URL.Query().Get("$skiptoken"))
+				if strings.HasSuffix(request.URL.Path, "$metadata") {
+					fmt.Fprint(w, metadata)
+					return
+				} else if c.strict && from%10 != 0 {
+					http.Error(w, "unknown token", http.StatusBadRequest)
+					return
+				}
+				if pages++; pages == 2 {
+					ids = c.change(ids)
+				}
+				var rows []string
+				for _, id := range ids[from:min(from+10, len(ids))] {
+					rows = append(rows, fmt.Sprintf(`{"Id":%d,"Open":%v}`, id, (id%3 == 0) == (pages%2 == 1)))
+				}
+				next := map[bool]string{true: fmt.Sprintf(`,"__next":"Set?$skiptoken=%d"`, from+10)}[from+10 < len(ids)]
+				fmt.Fprintf(w, `{"d":{"results":[%s]%s}}`, strings.Join(rows, ","), next)
+			}, "capture: compare")
+			got := r.round(t.Context(), agent.SyncRequest{})
+			if outcome := fmt.Sprint(got.Rows, " rows ", got.Err); !strings.Contains(outcome, c.want) {
+				t.Fatal(outcome)
+			}
+			if got.Err == nil && !slices.EqualFunc(readback.File(t, r.snapshot()).Rows[:2], [][]string{{"0", "true"}, {"1", "false"}}, slices.Equal) {
+				t.Errorf("rows = %v", readback.File(t, r.snapshot()).Rows)
+			}
+		})
+	}
 }
 
 func TestASubscriptionThatSAPDroppedHeals(t *testing.T) {
@@ -179,24 +332,6 @@ func TestATimestampThatIsDeclaredADecimalKeepsEveryDigit(t *testing.T) {
 	if cell := got.Rows[0][slices.Index(got.Columns, "LONGSTAMP")]; cell != "20260314093000.1234567" {
 		t.Errorf("cell = %s", cell)
 	}
-}
-
-func TestChangedMetadataLoadsAgain(t *testing.T) {
-	r := newODataRig(t, orders, sapsim.ODataSwitches{})
-	var hide atomic.Bool
-	r.rewriting(func(_ *http.Request, body string) string {
-		if hide.Load() {
-			return strings.Replace(body, `<Property Name="SALESGROUP"`, `<Hidden Name="SALESGROUP"`, 1)
-		}
-		return body
-	})
-	hide.Store(true)
-	fixture.Check(t, r.round(t.Context(), agent.SyncRequest{}).Err)
-	if got := readback.File(t, r.snapshot()); slices.Contains(got.Columns, "SALESGROUP") {
-		t.Fatal("the column was not hidden")
-	}
-	hide.Store(false)
-	r.sync()
 }
 
 func TestOAuthClientCredentials(t *testing.T) {

@@ -14,7 +14,8 @@ import (
 // publish brings each target up to the store, and trims the journal behind them.
 func (r *round) publish(ctx context.Context) error {
 	state, err := r.store.State()
-	if err != nil || !state.Loaded() {
+	// Rows from a backup would take the targets back in time, and those of a handover belong to the other host.
+	if err != nil || !state.Loaded() || state.Restored || state.HandedOver {
 		return err
 	}
 	var failures []error

@@ -21,6 +21,8 @@ type follower struct {
 
 func (*follower) ReadsChanges() bool { return true }
 
+func (*follower) Files(string) []string { return nil }
+
 func (*follower) Check(string) error { return nil }
 
 func (f *follower) Publish(_ context.Context, _ string, table target.Table, cursor record.Sequence) (bool, error) {

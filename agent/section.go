@@ -23,6 +23,8 @@ type Section struct {
 	file string
 	// what is how messages name it.
 	what string
+	// common are keys that it may have beside those that Read is given.
+	common Keys
 }
 
 // Setting stores one section's value.
@@ -51,7 +53,7 @@ func (s Section) child(node *yaml.Node, what string) Section {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	return Section{node, s.file, what}
+	return Section{node: node, file: s.file, what: what}
 }
 
 func (s Section) isNull() bool { return s.node.ShortTag() == "!!null" }
@@ -103,6 +105,8 @@ func (s Section) Read(keys Keys, required ...string) error {
 	if err != nil {
 		return err
 	}
+	keys = maps.Clone(keys)
+	maps.Copy(keys, s.common)
 	for _, e := range entries {
 		set, known := keys[strings.ToLower(e.name)]
 		if !known {

@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"cmp"
+
 	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/source"
 )
@@ -18,9 +20,11 @@ func (s sourceSide) Wait() (source.Standing, error) {
 		return source.Standing{}, err
 	}
 	standing := source.Standing{
-		Position: state.Position, Read: state.Read, Owed: !state.Loaded() || state.Owed != "" || s.entity.Settings.Compares() && state.Read == s.recovered,
+		Position: state.Position, Read: state.Read, Owed: !state.Loaded() || state.Owed != "", Reload: state.Reload,
 		Rows: state.Rows, LoadAmongChanges: s.in.loadAmongChanges,
 	}
+	state.ReadOpen = false // this round has opened it
+	standing.Wanted = standing.Owed || state.Read == s.recovered && s.agent.wanted(s.entity, state) != ""
 	if load := s.in.load; load != nil {
 		standing.Staged, standing.Loading = load.Received, load.Plain
 	}
@@ -29,9 +33,22 @@ func (s sourceSide) Wait() (source.Standing, error) {
 
 func (s sourceSide) Notes() ([]byte, error)       { return s.store.Notes() }
 func (s sourceSide) SaveNotes(notes []byte) error { return s.store.SaveNotes(notes) }
-func (s sourceSide) Adopt() bool                  { return s.request.Adopt }
 func (s sourceSide) Waiting(what string)          { s.in.progress(what) }
 func (s sourceSide) Warn(message string)          { s.log.Warn(message) }
+
+func (s sourceSide) Request() source.Request {
+	return source.Request{Task: s.task, Adopt: s.request.Adopt}
+}
+
+func (s sourceSide) StartFullRead() error {
+	// A full read that is still being applied would take this one's start for its own.
+	if err := s.in.wait(); err != nil {
+		return err
+	}
+	return s.startFullRead()
+}
+
+func (s sourceSide) Spare() (func(), error) { return s.agent.reserve(s.entity.Connection) }
 
 func (s sourceSide) SetOpen(open bool) error {
 	return s.store.Control(func(c *kv.Control) { c.ReadOpen = open })
@@ -40,5 +57,6 @@ func (s sourceSide) SetOpen(open bool) error {
 func (s sourceSide) Owe(reason string) error {
 	// A full read that is still being applied would clear the reason as it ends.
 	_ = s.in.wait()
-	return s.store.Control(func(c *kv.Control) { c.Owed = reason })
+	s.owedAgain = true
+	return s.store.Control(func(c *kv.Control) { c.Owed = cmp.Or(c.Owed, reason) })
 }

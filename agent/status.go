@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -33,9 +34,18 @@ type Status struct {
 	// Position is the sequence of the last change, as in a snapshot's footer.
 	Position *string `json:"position"`
 	// FullReadOwed says why the rows may differ from the source's until one has ended.
-	FullReadOwed *string    `json:"full_read_owed"`
-	LastSuccess  *time.Time `json:"last_success"`
-	Error        *string    `json:"error"`
+	FullReadOwed *string `json:"full_read_owed"`
+	// LastFullRead is when one last ended, and ReconcileDue tells whether it is time for the next.
+	LastFullRead *time.Time `json:"last_full_read"`
+	ReconcileDue bool       `json:"reconcile_due"`
+	// UnneededSubscriptions are still in SAP, and cost it work.
+	UnneededSubscriptions []string   `json:"unneeded_subscriptions"`
+	LastSuccess           *time.Time `json:"last_success"`
+	Error                 *string    `json:"error"`
+}
+
+func newStatus(e *Entity, state State) Status {
+	return Status{Entity: e.Name, State: state, UnneededSubscriptions: []string{}}
 }
 
 // Status reports on entities without touching their sources. One whose state
@@ -49,9 +59,9 @@ func (a *Agent) Status(s Selection) ([]Status, error) {
 	all := []Status{}
 	var locked []error
 	for _, e := range entities {
-		status := Status{Entity: e.Name, State: Ready}
+		status := newStatus(e, Ready)
 		err := a.reading(e, func(store *kv.Store) (err error) {
-			status, err = readStatus(e, store)
+			status, err = a.status(e, store)
 			return err
 		})
 		if errors.Is(err, ErrLocked) {
@@ -59,17 +69,22 @@ func (a *Agent) Status(s Selection) ([]Status, error) {
 			continue
 		}
 		if err != nil {
-			status = Status{Entity: e.Name, State: Failed, Error: new(errors.Unwrap(err).Error())}
+			status = newStatus(e, Failed)
+			status.Error = new(errors.Unwrap(err).Error())
 		}
 		all = append(all, status)
 	}
 	return all, errors.Join(locked...)
 }
 
-func readStatus(e *Entity, store *kv.Store) (Status, error) {
+func (a *Agent) status(e *Entity, store *kv.Store) (Status, error) {
 	state, stateErr := store.State()
 	spilled, err := store.Spilled()
-	s := Status{Entity: e.Name, Rows: state.Rows, RejectedValues: state.Rejected}
+	notes, notesErr := ownNotes(store)
+	_, unneeded := e.Source.Kept(notes)
+	s := newStatus(e, "")
+	s.Rows, s.RejectedValues, s.LastFullRead, s.ReconcileDue = state.Rows, state.Rejected, unlessZero(state.ReadEnded), a.due(e, state)
+	s.UnneededSubscriptions = append(s.UnneededSubscriptions, unneeded...)
 	for _, p := range spilled {
 		if p.Aside {
 			s.SetAsidePackages++
@@ -80,6 +95,8 @@ func readStatus(e *Entity, store *kv.Store) (Status, error) {
 	switch {
 	case state.Dropped:
 		s.State = Dropped
+	case state.HandedOver:
+		s.State, state.Error = Held, "the state was handed over to another host"
 	case state.Held:
 		s.State = Held
 	case state.Error != "":
@@ -93,14 +110,11 @@ func readStatus(e *Entity, store *kv.Store) (Status, error) {
 	default:
 		s.State = Replicating
 	}
-	if state.ReadOpen {
-		state.Owed = gap
-	}
 	if state.Loaded() {
-		s.Position, s.FullReadOwed = new(state.Sequence.String()), unlessZero(state.Owed)
+		s.Position, s.FullReadOwed = new(state.Sequence.String()), unlessZero(owed(state))
 	}
 	s.LastSuccess, s.Error = unlessZero(state.LastSuccess), unlessZero(state.Error)
-	return s, errors.Join(stateErr, err)
+	return s, cmp.Or(stateErr, err, notesErr)
 }
 
 func unlessZero[T comparable](v T) *T {

@@ -58,7 +58,7 @@ func (a *Agent) Subscriptions(ctx context.Context, connection string) (all []Sub
 	notes := make([][]byte, len(owners))
 	for i := 0; err == nil && i < len(owners); i++ {
 		err = a.reading(owners[i], func(store *kv.Store) (err error) {
-			notes[i], err = store.Notes()
+			notes[i], err = ownNotes(store)
 			return err
 		})
 	}
@@ -77,7 +77,7 @@ func (a *Agent) Subscriptions(ctx context.Context, connection string) (all []Sub
 		for i, e := range owners {
 			subjects = append(subjects, a.subject(e, system, notes[i]))
 		}
-		err := a.calling(name, func() error {
+		err := a.calling(ctx, name, func() error {
 			list, err := system.Subscriptions(ctx, subjects)
 			for _, s := range list {
 				all = append(all, Subscription{name, s})
@@ -117,7 +117,7 @@ func (a *Agent) Drop(ctx context.Context, req DropRequest) (dropped []Subscripti
 		return nil, e.blame(err)
 	}
 	defer func() { err = e.blame(errors.Join(err, store.Close())) }()
-	own, err := a.ownSubscriptions(ctx, e, store)
+	own, listed, err := a.ownSubscriptions(ctx, e, store)
 	if err != nil || req.DryRun {
 		return own, err
 	}
@@ -130,21 +130,38 @@ func (a *Agent) Drop(ctx context.Context, req DropRequest) (dropped []Subscripti
 			return own[:i], fmt.Errorf("it is no longer read, but %w", err)
 		}
 	}
+	// What SAP does not list is gone, and one that is made later must not pass for it.
+	if listed {
+		if err := store.SaveNotes(nil); err != nil {
+			return own, err
+		}
+	}
 	if req.Purge {
 		return own, store.Purge()
 	}
 	return own, nil
 }
 
-func (a *Agent) ownSubscriptions(ctx context.Context, e *Entity, store *kv.Store) ([]Subscription, error) {
-	own := []Subscription{}
+// ownSubscriptions also tells whether the system gave a list.
+func (a *Agent) ownSubscriptions(ctx context.Context, e *Entity, store *kv.Store) (own []Subscription, listed bool, err error) {
+	own = []Subscription{}
 	system, live := a.Config.Connections[e.Connection].(source.System)
-	notes, err := store.Notes()
-	if !live || err != nil || len(notes) == 0 {
-		return own, err
+	b, bindErr := e.binding(store)
+	notes, err := ownNotes(store)
+	if err = cmp.Or(bindErr, err); err != nil || len(notes) == 0 {
+		return own, false, err
 	}
-	err = a.calling(e.Connection, func() error {
+	for _, name := range []string{"kind", "system", "client", "user"} {
+		if was := b.state.Origin[name]; was != b.origin[name] && b.state.Origin["system"] != "" {
+			return nil, false, fmt.Errorf("its subscription was made with the %s %q, and can be removed only there; change the connection back first", name, was)
+		}
+	}
+	if !live {
+		return own, false, nil
+	}
+	err = a.calling(ctx, e.Connection, func() error {
 		list, err := system.Subscriptions(ctx, []source.Subject{a.subject(e, system, notes)})
+		listed = list != nil
 		for _, s := range list {
 			if s.Entity == e.Name {
 				own = append(own, Subscription{e.Connection, s})
@@ -152,12 +169,12 @@ func (a *Agent) ownSubscriptions(ctx context.Context, e *Entity, store *kv.Store
 		}
 		return err
 	})
-	return own, err
+	return own, listed, err
 }
 
 // erase removes a subscription from SAP, and then from its owner's notes, if it has one.
 func (a *Agent) erase(ctx context.Context, s Subscription, owner *kv.Store) error {
-	return a.browse(s.Connection, func(system source.System) error {
+	return a.browse(ctx, s.Connection, func(system source.System) error {
 		if err := system.Erase(ctx, s.Subscription); err != nil {
 			return fmt.Errorf("subscription %s is still there: %w", s.ID, err)
 		}

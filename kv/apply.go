@@ -19,9 +19,18 @@ type Counts struct {
 	Deleted  int64 `json:"deleted"`
 }
 
+// Add adds other counts.
+func (c *Counts) Add(o Counts) {
+	*c = Counts{c.Inserted + o.Inserted, c.Updated + o.Updated, c.Deleted + o.Deleted}
+}
+
 // Apply makes a package's changes. Its rows, its journal entry, the position
 // and its removal from the spill commit together. The last change to a key wins.
-func (s *Store) Apply(r Receipt, b *record.Batch) (counts Counts, err error) {
+func (s *Store) Apply(r Receipt, b *record.Batch) (Counts, error) {
+	return s.apply(b, func(t *txn) error { return t.settle(r) })
+}
+
+func (s *Store) apply(b *record.Batch, also func(*txn) error) (counts Counts, err error) {
 	var due [][]byte
 	err = s.update(func(t *txn) error {
 		if !t.state.Loaded() {
@@ -34,7 +43,7 @@ func (s *Store) Apply(r Receipt, b *record.Batch) (counts Counts, err error) {
 			}
 			counts, due = a.counts, a.due
 		}
-		return t.settle(r)
+		return also(t)
 	})
 	if err != nil {
 		return Counts{}, err

@@ -116,23 +116,27 @@ func (b *block) find(key []byte) (p *piece, row int) {
 	return nil, 0
 }
 
+// holder returns the name of the block for a key, and of the block after it or nil.
+func holder(c *bolt.Cursor, key []byte) (name, next []byte) {
+	next, _ = c.Seek(append(blockName(key), 0))
+	if next == nil {
+		name, _ = c.Last()
+	} else if name, _ = c.Prev(); name == nil {
+		name, _ = c.First()
+		next, _ = c.Next()
+	}
+	if name == nil {
+		return blockName(key), nil
+	}
+	return bytes.Clone(name), next
+}
+
 // route splits n ascending keys among the blocks that hold them, and calls do
 // with each block and its range of the keys. do must not change the generation.
 func (g generation) route(n int, key func(int) []byte, do func(name []byte, b *block, lo, hi int) error) error {
 	c := g.Cursor()
 	for lo, visited := 0, 1; lo < n; visited++ {
-		name := blockName(key(lo))
-		next, _ := c.Seek(append(name, 0))
-		var holder []byte
-		if next == nil {
-			holder, _ = c.Last()
-		} else if holder, _ = c.Prev(); holder == nil {
-			holder, _ = c.First()
-			next, _ = c.Next()
-		}
-		if holder != nil {
-			name = bytes.Clone(holder)
-		}
+		name, next := holder(c, key(lo))
 		hi := n
 		if next != nil {
 			hi = lo + sort.Search(n-lo, func(i int) bool { return bytes.Compare(key(lo+i), next[1:]) >= 0 })

@@ -23,9 +23,11 @@
 // as it is. A change package adds one overlay piece to each block that it
 // touches, and a fold makes new bases of a block's pieces.
 //
-// A full read is written as blocks of a generation that is not served yet, for
-// as long as its keys ascend. The rest goes as sorted runs to a scratch file,
-// laid out like rows/, and all is merged into another generation at the end.
+// A first full read is written as blocks of a generation that is not served yet,
+// for as long as its keys ascend. The rest goes as sorted runs to a scratch file,
+// laid out like rows/, and all is merged into another generation at the end. A
+// later read goes wholly into runs, which are merged against the served blocks;
+// the differences become one more run, and are then applied as changes.
 //
 // # A piece
 //

@@ -125,7 +125,7 @@ type damageError struct {
 
 func (e *damageError) Unwrap() error { return e.cause }
 func (e *damageError) Error() string {
-	return fmt.Sprintf("%s %v; move the entity's state files away, and `spile sync` loads it afresh", e.path, e.cause)
+	return fmt.Sprintf("%s %v; `spile restore` brings a backup back; or move the file away, and `spile sync` loads the entity afresh", e.path, e.cause)
 }
 
 func (f *file) view(do func(*bolt.Tx) error) error   { return f.transact(f.db.View, do) }
@@ -135,6 +135,10 @@ func (f *file) transact(in func(func(*bolt.Tx) error) error, do func(*bolt.Tx) e
 	return f.guard(func() error {
 		return in(func(tx *bolt.Tx) error {
 			defer releasePages(tx)
+			if tx.Writable() {
+				// The file grows by a share of its size, so that a small one is not mostly empty.
+				f.db.AllocSize = int(min(max(tx.Size()/8, 64<<10), 16<<20))
+			}
 			return do(tx)
 		})
 	})

@@ -24,7 +24,7 @@ var ErrLoadLost = errors.New("rows of the unfinished full read are gone")
 type LoadState struct {
 	Read   string `json:"read"`
 	Schema uint32 `json:"schema"`
-	// Generation holds the rows for as long as their keys ascended, up to LastKey.
+	// Generation holds a first read's rows for as long as their keys ascended, up to LastKey.
 	Generation uint64 `json:"generation"`
 	LastKey    []byte `json:"last_key"`
 	Rows       int64  `json:"rows"`
@@ -38,6 +38,8 @@ type LoadState struct {
 	Owed string `json:"owed,omitempty"`
 	// Ended is set when every package is staged, and only Finish is left.
 	Ended bool `json:"ended,omitempty"`
+	// Allowed is set once its differences are being applied.
+	Allowed bool `json:"allowed,omitempty"`
 }
 
 // Load stages a full read. Until it is finished, the earlier rows are served.
@@ -45,15 +47,17 @@ type LoadState struct {
 type Load struct {
 	LoadState
 	sorter
-	last     record.Sequence
-	pending  *merge
-	receipts []Receipt
-	writing  lane
+	// reconciles is set where rows are served, so that the read may change only some.
+	reconciles bool
+	last       record.Sequence
+	pending    *merge
+	receipts   []Receipt
+	writing    lane
 }
 
 // Load goes on with the named full read, or starts it in place of any other.
 func (s *Store) Load(read string) (*Load, error) {
-	l := &Load{sorter: sorter{store: s, schemas: s.storedSchemas()}, pending: s.newMerge()}
+	l := &Load{sorter: s.newSorter(), pending: s.newMerge()}
 	err := s.update(func(t *txn) (err error) {
 		if t.state.Load == nil || t.state.Load.Read != read {
 			t.state.Load = &LoadState{Read: read}
@@ -61,6 +65,7 @@ func (s *Store) Load(read string) (*Load, error) {
 		}
 		l.LoadState, l.last = *t.state.Load, t.state.Sequence
 		l.last.Counter++
+		l.reconciles = t.state.Loaded()
 		return err
 	})
 	if err != nil {
@@ -72,21 +77,6 @@ func (s *Store) Load(read string) (*Load, error) {
 	return l, s.sweep()
 }
 
-// storedSchemas finds schemas outside a transaction, for one goroutine.
-func (s *Store) storedSchemas() schemas {
-	known := map[uint32]*record.Schema{}
-	return func(version uint32) (schema *record.Schema, err error) {
-		if schema = known[version]; schema == nil {
-			err = s.view(func(t *txn) error {
-				schema, err = t.schema(version)
-				return err
-			})
-			known[version] = schema
-		}
-		return schema, err
-	}
-}
-
 // Add takes a package's rows, if it has any. The package stays in the spill
 // until enough rows have come, or until Flush. A batch with no rows gives the
 // columns of a read that stays empty. After the last package only Finish is left.
@@ -94,6 +84,9 @@ func (l *Load) Add(r Receipt, b *record.Batch, last bool) error {
 	if b != nil && (b.Len() > 0 || l.Schema == 0) {
 		if err := l.adopt(b); err != nil {
 			return err
+		}
+		if len(b.Schema.Key) == 0 {
+			b.KeyByPlace(l.Received)
 		}
 		l.Received += int64(b.Len())
 		l.Plain = l.Plain || slices.Contains(b.Ops, record.Load)
@@ -115,6 +108,11 @@ func (l *Load) adopt(b *record.Batch) error {
 		return nil
 	}
 	return l.store.update(func(t *txn) error {
+		if served, err := t.schema(t.state.Schema); err != nil {
+			return err
+		} else if _, err := served.Widen(b.Schema); err != nil && t.state.Rows > 0 && !t.state.Reload {
+			return err
+		}
 		version := l.Schema
 		if version == 0 {
 			version = t.state.Schema
@@ -143,7 +141,7 @@ func (l *Load) startFlush() error {
 	var blocks, sorted []newPiece
 	switch {
 	case len(rows) == 0:
-	case len(l.Runs) == 0 && (l.LastKey == nil || bytes.Compare(m.Keys.At(int(rows[0])), l.LastKey) > 0):
+	case !l.reconciles && len(l.Runs) == 0 && (l.LastKey == nil || bytes.Compare(m.Keys.At(int(rows[0])), l.LastKey) > 0):
 		l.LastKey = append([]byte{}, m.Keys.At(int(rows[len(rows)-1]))...)
 		blocks, err = l.blocks(m, rows)
 	default:
@@ -151,7 +149,7 @@ func (l *Load) startFlush() error {
 	}
 	var r run
 	if err == nil && sorted != nil {
-		r, err = l.addRun()
+		r, err = l.runFor(m, rows)
 	}
 	if err != nil {
 		return err
@@ -187,9 +185,14 @@ func (l *Load) blocks(m *merge, rows []int32) ([]newPiece, error) {
 	return m.bases(l.schema, rows, l.store.options.BlockRows, l.last)
 }
 
-func (l *Load) addRun() (run, error) {
+// runFor returns the run that sorted rows go into. After a crash it may have
+// rows whose packages are still in the spill, and those then come a second time.
+func (l *Load) runFor(m *merge, rows []int32) (run, error) {
 	if err := l.openScratch(); err != nil {
 		return run{}, err
+	}
+	if l.continuesRun(m, rows) {
+		return run{l.scratch, l.Runs[len(l.Runs)-1]}, nil
 	}
 	r, err := newRun(l.scratch)
 	l.Runs = append(l.Runs, r.id)
@@ -233,9 +236,6 @@ func (s *Store) sweep() error {
 	})
 	if err != nil {
 		return err
-	}
-	for _, old := range disk.Leftovers(s.file.path) {
-		_ = os.Remove(old) // one that stays only takes room
 	}
 	if state.Load == nil {
 		state.Load = &LoadState{}

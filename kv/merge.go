@@ -27,11 +27,19 @@ type merge struct {
 
 func (s *Store) newMerge() *merge { return &merge{encoder: s.encoder} }
 
-// reset empties m and keeps its memory.
-func (m *merge) reset() {
-	m.Keys.Reset()
-	m.Ops, m.Rejected, m.parts, m.size = m.Ops[:0], m.Rejected[:0], nil, 0
+// mark is how much a merge holds.
+type mark struct{ rows, parts, size int }
+
+func (m *merge) mark() mark { return mark{m.Len(), len(m.parts), m.size} }
+
+// truncate forgets what was added since a mark, and keeps its memory.
+func (m *merge) truncate(to mark) {
+	m.Keys.Truncate(to.rows)
+	clear(m.parts[to.parts:])
+	m.Ops, m.Rejected, m.parts, m.size = m.Ops[:to.rows], m.Rejected[:to.rows], m.parts[:to.parts], to.size
 }
+
+func (m *merge) reset() { m.truncate(mark{}) }
 
 // addBatch adds a batch whose columns have their ids.
 func (m *merge) addBatch(b *record.Batch) {
@@ -101,11 +109,11 @@ func (m *merge) loadWinners(rows []int32, schema *record.Schema) ([]int32, error
 	if len(twins) == 0 {
 		return rows, nil
 	}
-	i, err := m.encoder.Differ(m.parts, schema.Stored(), twins)
-	if err != nil || i < 0 {
+	twins, err := m.encoder.Differing(m.parts, schema.Stored(), twins)
+	if err != nil || len(twins) == 0 {
 		return rows, err
 	}
-	b, err := m.decode(schema, twins[i][:1])
+	b, err := m.decode(schema, twins[0][:1])
 	if err != nil {
 		return nil, err
 	}

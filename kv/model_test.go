@@ -1,6 +1,7 @@
 package kv_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -75,10 +76,7 @@ func want(table map[string][]string) (rows [][]string) {
 // load makes a full read: sorted or not, with packages twice, changes among
 // them, and restarts at which the spill is taken up again.
 func (m *model) load(t *rapid.T) {
-	table := map[string][]string{}
-	for range rapid.IntRange(0, m.keys).Draw(t, "rows") {
-		feed(table, []fixture.Row{m.drawRow(t, record.Load)})
-	}
+	table := m.drawSource(t)
 	var rows []fixture.Row
 	for _, key := range slices.Sorted(maps.Keys(table)) {
 		rows = append(rows, fixture.Row{Op: record.Load, Cells: table[key]})
@@ -114,19 +112,108 @@ func (m *model) load(t *rapid.T) {
 			}
 		}
 	}
-	fixture.Check(t, l.Finish(func(got kv.Replacement) error {
-		expected := kv.Replacement{Before: int64(len(m.rows)), After: int64(len(table))}
-		for key := range m.rows {
-			if table[key] == nil {
-				expected.Removed++
-			}
-		}
-		if got != expected {
+	before, _ := m.store.State()
+	tally := m.tally(table, nil)
+	counts, err := l.Finish(kv.Rules{Allow: func(got kv.Replacement) error {
+		if expected := (kv.Replacement{Before: int64(len(m.rows)), Read: int64(len(table)), Removed: tally.Extra}); m.rows != nil && got != expected {
 			t.Fatalf("replacement = %+v, want %+v", got, expected)
 		}
 		return nil
-	}))
+	}})
+	fixture.Check(t, err)
+	after, _ := m.store.State()
+	if expected := (kv.Counts{Inserted: tally.Missing, Updated: tally.Different, Deleted: tally.Extra}); m.rows != nil &&
+		(counts != expected || after.Generation != before.Generation || after.Schema == before.Schema && after.Sequence.Counter-before.Sequence.Counter != uint64(tally.Differences())) {
+		t.Fatalf("a reconcile made %+v, want %+v; the state went from %+v to %+v", counts, expected, before, after)
+	}
 	m.rows = table
+}
+
+// tally compares a table with the rows, but for some keys.
+func (m *model) tally(table map[string][]string, skipped map[string]bool) (tally kv.Tally) {
+	both := maps.Clone(table)
+	maps.Copy(both, m.rows)
+	tally.Skipped = int64(len(skipped))
+	for key := range both {
+		switch source, stored := table[key], m.rows[key]; {
+		case skipped[key]:
+		case stored == nil:
+			tally.Missing++
+		case source == nil:
+			tally.Extra++
+		case !slices.Equal(source, stored):
+			tally.Different++
+			fallthrough
+		default:
+			tally.Compared++
+		}
+	}
+	return tally
+}
+
+// drawSource returns a table that is new, or is the rows with a few changes.
+func (m *model) drawSource(t *rapid.T) map[string][]string {
+	table := map[string][]string{}
+	if m.rows != nil && rapid.Bool().Draw(t, "alike") {
+		maps.Copy(table, m.rows)
+		feed(table, m.drawChanges(t))
+		return table
+	}
+	for range rapid.IntRange(0, m.keys).Draw(t, "rows") {
+		feed(table, []fixture.Row{m.drawRow(t, record.Load)})
+	}
+	return table
+}
+
+// verify compares with a source while changes go on, and may repair.
+func (m *model) verify(t *rapid.T) {
+	table, skipped := m.drawSource(t), map[string]bool{}
+	c, err := m.store.Compare()
+	fixture.Check(t, err)
+	defer c.Close()
+	for keys := range slices.Chunk(rapid.Permutation(slices.Sorted(maps.Keys(table))).Draw(t, "order"), 9) {
+		var rows []fixture.Row
+		for _, key := range keys {
+			rows = append(rows, fixture.Row{Op: record.Load, Cells: table[key]})
+		}
+		fixture.Check(t, c.Add(m.batch(t, rows...)))
+	}
+	if rapid.Bool().Draw(t, "changes") {
+		changes := m.drawChanges(t)
+		fixture.Check(t, c.Skip(m.batch(t, changes...)))
+		m.apply(t, changes...)
+		feed(m.rows, changes)
+		feed(table, changes)
+		for _, row := range changes {
+			skipped[row.Cells[0]] = true
+		}
+	}
+	expected, shown := m.tally(table, skipped), int64(0)
+	in := kv.Inspection{Shown: 5, Show: func(b *record.Batch, source, stored int) {
+		shown++
+		for row, side := range map[int]map[string][]string{source: table, stored: m.rows} {
+			var got []string
+			if row >= 0 {
+				got = cells(b, row)
+			}
+			same(t, "a difference", [][]string{side[b.KeyCells(max(source, stored))[0]]}, [][]string{got})
+		}
+	}}
+	if rapid.Bool().Draw(t, "repair") {
+		in.Repair = func(kv.Replacement) error { return nil }
+	}
+	tally, _, err := c.Run(in)
+	if err != nil || tally != expected || shown != min(expected.Differences(), 5) {
+		t.Fatalf("tally = %+v with %d shown, %v; want %+v", tally, shown, err, expected)
+	}
+	if in.Repair != nil {
+		m.rows = table
+	}
+}
+
+func (m *model) compact(t *rapid.T) {
+	fixture.Check(t, m.store.Compact(context.Background()))
+	m.reopen(t)
 }
 
 func (m *model) change(t *rapid.T) {
@@ -267,6 +354,8 @@ func TestStoreEqualsAPlainMap(t *testing.T) {
 			"change 2":  m.change,
 			"change 3":  m.change,
 			"load":      m.load,
+			"verify":    m.verify,
+			"compact":   m.compact,
 			"fold":      func(t *rapid.T) { fixture.Check(t, m.store.Fold()) },
 			"restart":   func(t *rapid.T) { m.reopen(t) },
 			"export":    m.export,

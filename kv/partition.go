@@ -30,11 +30,8 @@ func (v *View) EachPartition(
 		return err
 	}
 	defer func() { err = errors.Join(err, scratch.db.Close(), os.Remove(scratchPath)) }()
-	schema := &record.Schema{Columns: layout.Columns}
-	p := partitioner{
-		sorter: sorter{v.store, scratch, schema, func(uint32) (*record.Schema, error) { return schema, nil }},
-		by:     by, name: name, ids: map[string]uint64{},
-	}
+	p := partitioner{sorter: v.store.newSorter(), by: by, name: name, ids: map[string]uint64{}}
+	p.scratch, p.schema = scratch, p.own(&record.Schema{Columns: layout.Columns})
 	runs, err := p.sort(v)
 	if err != nil {
 		return err
@@ -56,7 +53,7 @@ func (v *View) EachPartition(
 			if layout.GroupRows > 0 {
 				groups = slices.AppendSeq(groups, slices.Chunk(rows[:n], layout.GroupRows))
 			} else {
-				groups = append(groups, cut(rows[:n], m.blockRows(v.store.options.BlockRows, schema))...)
+				groups = append(groups, cut(rows[:n], m.blockRows(v.store.options.BlockRows, p.schema))...)
 			}
 			rows = rows[n:]
 		}

@@ -159,11 +159,18 @@ func (p *piece) appendHeads(h *record.Heads) {
 // schemas finds a schema by its version.
 type schemas func(version uint32) (*record.Schema, error)
 
-// rowGroup checks the body and returns it.
-func (p *piece) rowGroup(find schemas) (*parquetw.RowGroup, error) {
+func (p *piece) checkBody() error {
 	willRead(p.body)
 	if le.Uint32(p.data[atBodyCRC:]) != crc32.Checksum(p.body, castagnoli) {
-		return nil, errChecksum
+		return errChecksum
+	}
+	return nil
+}
+
+// rowGroup checks the body and returns it.
+func (p *piece) rowGroup(find schemas) (*parquetw.RowGroup, error) {
+	if err := p.checkBody(); err != nil {
+		return nil, err
 	}
 	schema, err := find(p.schema())
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 func build(path string, fill func(*file) error, place func(temp string) error) error {
 	temp := disk.TempName(path)
 	defer os.Remove(temp)
-	f, err := openFile(temp, bolt.Options{NoSync: true})
+	f, err := openFile(temp, bolt.Options{NoSync: true, NoGrowSync: true})
 	if err != nil {
 		return err
 	}

@@ -78,7 +78,8 @@ func (r *rig) fullRead(t rapid.TB, packages ...[]fixture.Row) error {
 			return err
 		}
 	}
-	return l.Finish(func(kv.Replacement) error { return nil })
+	_, err = l.Finish(kv.Rules{Allow: func(kv.Replacement) error { return nil }})
+	return err
 }
 
 func (r *rig) apply(t rapid.TB, rows ...fixture.Row) kv.Counts {

@@ -3,6 +3,7 @@ package kv
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"slices"
 
 	bolt "go.etcd.io/bbolt"
@@ -31,7 +32,41 @@ type sorter struct {
 	store   *Store
 	scratch *file
 	schema  *record.Schema
-	schemas schemas
+	// known holds the schemas of its pieces, as far as it has needed them.
+	known map[uint32]*record.Schema
+	// tail is the last key of the newest run, while that may be added to.
+	tail []byte
+}
+
+func (s *Store) newSorter() sorter { return sorter{store: s, known: map[uint32]*record.Schema{}} }
+
+// schemas finds a schema outside a transaction.
+func (so *sorter) schemas(version uint32) (schema *record.Schema, err error) {
+	if schema = so.known[version]; schema == nil {
+		err = so.store.view(func(t *txn) error {
+			schema, err = t.schema(version)
+			return err
+		})
+		so.known[version] = schema
+	}
+	return schema, err
+}
+
+// own returns a schema under a version that only this sorter knows, for runs
+// that need not outlast it.
+func (so *sorter) own(schema *record.Schema) *record.Schema {
+	own := *schema
+	own.Version = math.MaxUint32 - uint32(len(so.known))
+	so.known[own.Version] = &own
+	return &own
+}
+
+// continuesRun tells whether sorted rows follow all of the newest run, so that
+// a read in key order is one run.
+func (so *sorter) continuesRun(m *merge, rows []int32) bool {
+	follows := so.tail != nil && bytes.Compare(m.Keys.At(int(rows[0])), so.tail) > 0
+	so.tail = append([]byte{}, m.Keys.At(int(rows[len(rows)-1]))...)
+	return follows
 }
 
 func newRun(f *file) (r run, err error) {
@@ -77,13 +112,13 @@ func (so *sorter) merge(runs []run, emit func(m *merge, rows []int32) error) err
 		if err != nil {
 			return err
 		}
-		err = so.mergeOnce(runs[at:at+n], func(m *merge, rows []int32) error { return so.extend(joined, m, rows) })
+		err = so.mergeOnce(runs[at:at+n], slabBlocks, func(m *merge, rows []int32) error { return so.extend(joined, m, rows) })
 		if err != nil {
 			return err
 		}
 		runs = slices.Concat(runs[:at], []run{joined}, runs[at+n:])
 	}
-	return so.mergeOnce(runs, emit)
+	return so.mergeOnce(runs, slabBlocks, emit)
 }
 
 // runReader copies a run's pieces out of its file, so that no transaction
@@ -120,9 +155,10 @@ type heldPiece struct {
 	run, done int
 }
 
-// mergeOnce takes pieces in the order of their first keys until it has a slab.
-// All keys below the first key of the next piece are then in hand, and go out.
-func (so *sorter) mergeOnce(runs []run, emit func(m *merge, rows []int32) error) error {
+// mergeOnce takes pieces in the order of their first keys until it has a slab of
+// so many blocks' rows. All keys below the first key of the next piece are then
+// in hand, and go out.
+func (so *sorter) mergeOnce(runs []run, blocks int, emit func(m *merge, rows []int32) error) error {
 	readers := make([]runReader, len(runs))
 	for i, r := range runs {
 		readers[i].run = r
@@ -136,7 +172,7 @@ func (so *sorter) mergeOnce(runs []run, emit func(m *merge, rows []int32) error)
 	for next := earliest(readers); next >= 0; {
 		m.reset()
 		rows = rows[:0]
-		for count, size := 0, 0; next >= 0 && count < slabBlocks*so.store.options.BlockRows && size < slabBytes; next = earliest(readers) {
+		for count, size := 0, 0; next >= 0 && count < blocks*so.store.options.BlockRows && size < slabBytes; next = earliest(readers) {
 			p, err := readers[next].read()
 			if err != nil {
 				return err

@@ -111,22 +111,28 @@ func (t *txn) settle(r Receipt) error {
 }
 
 // Restart sets the waiting packages aside, drops a staged full read and the
-// position, and owes a new full read for the given reason. The rows stay.
+// position, and owes a new full read for the given reason, which may have other
+// keys and types. The rows stay.
 func (s *Store) Restart(reason string) error {
 	err := s.update(func(t *txn) error {
-		t.state.Load, t.state.Position, t.state.Owed = nil, "", reason
-		spill := t.Bucket(spillBucket)
-		for _, id := range keysOf(spill) {
-			if err := spill.MoveBucket(id, t.Bucket(asideBucket)); err != nil {
-				return err
-			}
-		}
-		return nil
+		t.state.Reload, t.state.Failures = true, Failures{}
+		return t.restart(reason)
 	})
 	if err != nil {
 		return err
 	}
 	return s.sweep()
+}
+
+func (t *txn) restart(reason string) error {
+	t.state.Load, t.state.Position, t.state.Owed = nil, "", reason
+	spill := t.Bucket(spillBucket)
+	for _, id := range keysOf(spill) {
+		if err := spill.MoveBucket(id, t.Bucket(asideBucket)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // keysOf copies a bucket's keys, so that the bucket can change while they are used.

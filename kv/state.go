@@ -32,13 +32,15 @@ type State struct {
 	Schema     uint32 `json:"schema"`
 	Rows       int64  `json:"rows"`
 	Rejected   int64  `json:"rejected"`
-	// Read names the full read that made the generation.
+	// Read names the last full read that ended.
 	Read string `json:"read"`
 	// Load is the full read that is being staged, if any.
 	Load *LoadState `json:"load,omitempty"`
 	// JournalFrom marks where the journal starts: it holds every later change,
 	// and all up to it is served from the blocks.
 	JournalFrom record.Sequence `json:"journal_from"`
+	// Copied is set in a backup.
+	Copied bool `json:"copied,omitempty"`
 	Control
 }
 
@@ -59,6 +61,22 @@ type Control struct {
 	Held        bool                       `json:"held,omitempty"`
 	// Dropped is set while the source is not to be read.
 	Dropped bool `json:"dropped,omitempty"`
+	// HandedOver is set once another host has taken the entity over.
+	HandedOver bool `json:"handed_over,omitempty"`
+	// Restored is set while rows from a backup have not been reconciled.
+	Restored bool `json:"restored,omitempty"`
+	// Reload lets the next full read have other keys and types. Its end clears it.
+	Reload bool `json:"reload,omitempty"`
+	// ReadEnded and ReadTook are of the last full read.
+	ReadEnded time.Time     `json:"read_ended,omitzero"`
+	ReadTook  time.Duration `json:"read_took,omitempty"`
+	Failures  Failures      `json:"failures,omitzero"`
+}
+
+// Failures counts the reconciles in a row that the source has failed.
+type Failures struct {
+	Count   int       `json:"count"`
+	RetryAt time.Time `json:"retry_at"`
 }
 
 // Loaded tells whether a full read has ever ended.
@@ -145,17 +163,36 @@ func (t *txn) adopt(b *record.Batch, version uint32, anyRows bool, owed *string)
 	if next.Same(current) {
 		return current, nil
 	}
+	return t.addSchema(next)
+}
+
+func (t *txn) addSchema(schema *record.Schema) (*record.Schema, error) {
 	schemas := t.Bucket(schemasBucket)
 	n, err := schemas.NextSequence()
 	if err != nil {
 		return nil, err
 	}
-	next.Version = uint32(n)
-	data, err := json.Marshal(next)
+	stored := *schema
+	stored.Version = uint32(n)
+	data, err := json.Marshal(stored)
 	if err != nil {
 		return nil, err
 	}
-	return next, schemas.Put(number(n), seal(data))
+	return &stored, schemas.Put(number(n), seal(data))
+}
+
+// serve gives the served rows another schema, which counts as a change.
+func (t *txn) serve(schema *record.Schema) error {
+	served, err := t.schema(t.state.Schema)
+	if err != nil || served.Same(schema) {
+		return err
+	}
+	if served, err = t.addSchema(schema); err != nil {
+		return err
+	}
+	t.state.Schema = served.Version
+	t.state.Sequence.Counter++
+	return nil
 }
 
 // State returns the entity's state.

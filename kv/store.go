@@ -63,7 +63,10 @@ func Open(path string, options Options) (*Store, error) {
 	s := &Store{file: f, options: options, encoder: parquetw.NewEncoder()}
 	err = f.view(s.checkFormat)
 	if err == nil && !options.ReadOnly {
-		err = s.sweep()
+		for _, old := range append(disk.Leftovers(path), s.comparisonPath()) {
+			_ = os.Remove(old) // one that stays only takes room
+		}
+		err = cmp.Or(s.wake(), s.sweep())
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())

@@ -1,51 +1,89 @@
 package kv
 
-import "errors"
+import (
+	"errors"
 
-// Replacement says what a full read would do to the rows that are served.
-type Replacement struct{ Before, After, Removed int64 }
+	"github.com/spile-agent/spile/record"
+)
 
-// Finish serves the rows of a read that has ended in place of the earlier ones,
-// if allow agrees. Otherwise the read stays staged for another try.
-func (l *Load) Finish(allow func(Replacement) error) error {
-	if len(l.Runs) > 0 {
-		if err := l.mergeRuns(); err != nil {
-			return err
-		}
-	}
-	if err := l.Close(); err != nil {
-		return err
-	}
-	err := l.store.update(func(t *txn) error {
-		s := &t.state
-		removed, err := l.removed(t)
-		if err != nil {
-			return err
-		}
-		if err := allow(Replacement{s.Rows, l.Rows, removed}); err != nil {
-			return err
-		}
-		s.Generation, s.Schema, s.Rows, s.Rejected, s.Read, s.Owed = l.Generation, l.Schema, l.Rows, l.Rejected, l.Read, l.Owed
-		s.Load, s.Sequence, s.JournalFrom = nil, l.last, l.last
-		return nil
-	})
-	return errors.Join(err, l.store.sweep())
+// Rules say what a full read may do to the served rows.
+type Rules struct {
+	// Allow may refuse before any row has changed.
+	Allow func(Replacement) error
+	// OnlyStored leaves out the rows that the store lacks.
+	OnlyStored bool
+	// Ended, if set, changes the state in the transaction that ends the read.
+	Ended func(*Control)
 }
 
-// mergeRuns merges all that is staged into one new generation.
-func (l *Load) mergeRuns() error {
-	if err := l.openScratch(); err != nil {
-		return err
+// errUnlike ends a comparison that only has to tell whether anything differs.
+var errUnlike = errors.New("the rows differ")
+
+// Finish makes the served rows those of a read that has ended. Where it can, it
+// reconciles: it applies only the differences, as changes, and returns their
+// counts. A first read, one with other keys or types, and one that finds the
+// served rows damaged replace them all at once. After a failure the read stays
+// staged for another try.
+func (l *Load) Finish(rules Rules) (counts Counts, err error) {
+	if l.reconciles || len(l.Runs) > 0 {
+		if err := l.openScratch(); err != nil {
+			return counts, err
+		}
 	}
+	reconciled := false
+	if l.reconciles {
+		counts, err = l.reconcile(rules)
+		reconciled = err == nil
+	}
+	if !l.reconciles || errors.Is(err, errUnlike) || errors.Is(err, ErrDamaged) || errors.Is(err, record.ErrIncompatible) {
+		err = l.mergeRuns(rules.OnlyStored)
+	}
+	if err != nil {
+		return counts, err
+	}
+	if err := l.Close(); err != nil {
+		return counts, err
+	}
+	err = l.store.update(func(t *txn) error {
+		s := &t.state
+		if !reconciled {
+			// With no keys to go by, rows count as removed only where they are fewer.
+			if err := rules.Allow(Replacement{s.Rows, l.Rows, max(s.Rows-l.Rows, 0)}); err != nil {
+				return err
+			}
+			s.Sequence.Counter++
+			s.Generation, s.Schema, s.Rows, s.Rejected, s.JournalFrom = l.Generation, l.Schema, l.Rows, l.Rejected, s.Sequence
+		}
+		if s.Load, s.Read, s.Owed, s.Reload = nil, l.Read, l.Owed, false; rules.Ended != nil {
+			rules.Ended(&s.Control)
+		}
+		return nil
+	})
+	return counts, errors.Join(err, l.store.sweep())
+}
+
+// runs returns all that is staged, in arrival order.
+func (l *Load) runs() []run {
 	runs := []run{{l.store.file, l.Generation}}
 	for _, id := range l.Runs {
 		runs = append(runs, run{l.scratch, id})
 	}
+	return runs
+}
+
+// mergeRuns merges all that is staged into one new generation, or leaves that empty.
+func (l *Load) mergeRuns(empty bool) error {
+	if len(l.Runs) == 0 && !empty {
+		return nil
+	}
+	runs := l.runs()
 	merged, err := newRun(l.store.file)
 	if err != nil {
 		return err
 	}
-	l.Generation, l.Rows, l.Rejected, l.Runs = merged.id, 0, 0, nil
+	if l.Generation, l.Rows, l.Rejected, l.Runs = merged.id, 0, 0, nil; empty {
+		runs = nil
+	}
 	err = l.merge(runs, func(m *merge, rows []int32) error {
 		blocks, err := l.blocks(m, rows)
 		if err != nil {
@@ -59,35 +97,44 @@ func (l *Load) mergeRuns() error {
 	return l.Flush()
 }
 
-// removed counts the served rows whose keys the staged generation lacks.
-func (l *Load) removed(t *txn) (n int64, err error) {
-	if t.state.Rows == 0 || len(l.schema.Key) == 0 {
-		return max(t.state.Rows-l.Rows, 0), nil
-	}
-	before, err := openGeneration(t.Tx, t.state.Generation)
-	if err != nil {
-		return 0, err
-	}
-	after, err := openGeneration(t.Tx, l.Generation)
-	if err != nil {
-		return 0, err
-	}
-	m := l.pending
-	err = before.eachBlock(func(_ []byte, b *block) error {
-		m.reset()
-		for _, p := range b.pieces {
-			p.appendHeads(&m.Heads)
+// reconcile finds all differences before it applies any. It may be repeated
+// after a crash, and then finds those that are left.
+func (l *Load) reconcile(rules Rules) (Counts, error) {
+	so := l.sorter
+	err := l.store.View(func(v *View) (err error) {
+		if so.schema = v.schema; l.Schema != 0 {
+			so.schema, err = v.schema.Widen(l.schema)
 		}
-		rows := m.liveFrom(0)
-		key := func(i int) []byte { return m.Keys.At(int(rows[i])) }
-		return after.route(len(rows), key, func(_ []byte, b *block, lo, hi int) error {
-			for i := lo; i < hi; i++ {
-				if p, _ := b.find(key(i)); p == nil {
-					n++
-				}
-			}
-			return nil
-		})
+		return err
 	})
-	return n, err
+	if err != nil {
+		return Counts{}, err
+	}
+	so.schema = so.own(so.schema)
+	changes, err := newRun(l.scratch)
+	if err != nil {
+		return Counts{}, err
+	}
+	d := differ{sorter: &so, onlyStored: rules.OnlyStored, step: func(m *merge, _, differing [][2]int32) error {
+		if len(so.schema.Key) == 0 && len(differing) > 0 {
+			return errUnlike // changes by place would serve a mix of two reads
+		}
+		return so.keep(changes, m, differing)
+	}}
+	if err := d.diff(l.runs()); err != nil {
+		return Counts{}, err
+	}
+	if !l.Allowed {
+		if err := rules.Allow(d.replacement()); err != nil {
+			return Counts{}, err
+		}
+	}
+	err = l.store.update(func(t *txn) error {
+		t.state.Load.Allowed = true
+		return t.serve(so.schema)
+	})
+	if err != nil {
+		return Counts{}, err
+	}
+	return so.applyRun(changes)
 }

@@ -94,14 +94,27 @@ func (e *Encoder) Decode(parts []Part, columns []record.Column, rows []int32) ([
 	})
 }
 
-// Differ returns the index of a pair of rows that differ in some column, or -1.
-func (e *Encoder) Differ(parts []Part, columns []record.Column, pairs [][2]int32) (int, error) {
-	found := make([]int, len(columns))
-	err := e.eachColumn(parts, columns, func(c *coder, col int) error {
-		found[col] = slices.IndexFunc(pairs, func(p [2]int32) bool { return !c.whole.Same(p[0], p[1]) })
-		return nil
-	})
-	return slices.Max(found), err
+// Differing returns the pairs of rows that differ in some column. A negative row
+// differs from any.
+func (e *Encoder) Differing(parts []Part, columns []record.Column, pairs [][2]int32) (differing [][2]int32, err error) {
+	lone := func(p [2]int32) bool { return p[0]|p[1] < 0 }
+	differs := make([]atomic.Bool, len(pairs))
+	if slices.ContainsFunc(pairs, func(p [2]int32) bool { return !lone(p) }) {
+		err = e.eachColumn(parts, columns, func(c *coder, _ int) error {
+			for i, p := range pairs {
+				if !lone(p) && !c.whole.Same(p[0], p[1]) && !differs[i].Load() {
+					differs[i].Store(true)
+				}
+			}
+			return nil
+		})
+	}
+	for i, p := range pairs {
+		if lone(p) || differs[i].Load() {
+			differing = append(differing, p)
+		}
+	}
+	return differing, err
 }
 
 // eachColumn calls do for each column, with all its rows in the coder's whole.

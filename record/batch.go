@@ -1,6 +1,9 @@
 package record
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Op is what happened to a row. The values are stored in the state.
 type Op byte
@@ -55,18 +58,34 @@ func (b *Batch) Size() int {
 	return n
 }
 
-// KeyCells spells a row's key as [Schema.EncodeKey] reads it. An unconvertible
-// part is spelt as the source sent it.
+// BlankRemoved leaves each removed row only its key.
+func (b *Batch) BlankRemoved() {
+	for i := range b.Schema.Columns {
+		for row, op := range b.Ops {
+			if op.Removes() && !slices.Contains(b.Schema.Key, i) {
+				b.Vectors[i].Index[row] = Null
+			}
+		}
+	}
+}
+
+// Spelt spells a cell, or returns false for null. One that could not be
+// converted is spelt as the source sent it.
+func (b *Batch) Spelt(row, column int) (string, bool) {
+	c := b.Schema.Columns[column]
+	for _, r := range b.Rejects(row) {
+		if strings.EqualFold(r.Column, c.Name) {
+			return r.Raw, true
+		}
+	}
+	return b.Vectors[column].Format(row, c.Type)
+}
+
+// KeyCells spells a row's key as [Schema.EncodeKey] reads it.
 func (b *Batch) KeyCells(row int) []string {
 	cells := make([]string, len(b.Schema.Key))
 	for i, k := range b.Schema.Key {
-		c := b.Schema.Columns[k]
-		cells[i], _ = b.Vectors[k].Format(row, c.Type)
-		for _, r := range b.Rejects(row) {
-			if strings.EqualFold(r.Column, c.Name) {
-				cells[i] = r.Raw
-			}
-		}
+		cells[i], _ = b.Spelt(row, k)
 	}
 	return cells
 }

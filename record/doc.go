@@ -20,6 +20,6 @@
 //	decimal above zero          04, 2 bytes of biased exponent, digits, 00
 //	unconvertible               05, then the raw cell as text
 //
-// A row of an entity with no key has its place in the full read as its key: 8
-// bytes for its package and 4 for its row, big-endian.
+// A row of an entity with no key has its place in the full read as its key, in
+// 8 bytes, big-endian.
 package record

@@ -3,6 +3,7 @@ package record
 import (
 	"fmt"
 	"math"
+	"math/big"
 	"strconv"
 	"strings"
 	"time"
@@ -19,7 +20,7 @@ func (v *Vector) Format(row int, t Type) (string, bool) {
 	case t.Kind == Binary:
 		return fmt.Sprintf("%X", v.Blobs.At(i)), true
 	case t.Kind == Decimal:
-		return formatDecimal(v.decimalAt(i, t), t.Scale), true
+		return formatDecimal(v.decimalAt(i, t).big(), t.Scale), true
 	}
 	x := v.Ints[i]
 	switch t.Kind {
@@ -37,8 +38,8 @@ func (v *Vector) Format(row int, t Type) (string, bool) {
 	return strconv.FormatInt(x, 10), true
 }
 
-func formatDecimal(x int128, scale int) string {
-	digits, negative := strings.CutPrefix(x.big().String(), "-")
+func formatDecimal(x *big.Int, scale int) string {
+	digits, negative := strings.CutPrefix(x.String(), "-")
 	if scale > 0 {
 		digits = strings.Repeat("0", max(scale+1-len(digits), 0)) + digits
 		digits = digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]

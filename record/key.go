@@ -115,12 +115,11 @@ func appendKeyNumber(dst []byte, n number) []byte {
 	return dst
 }
 
-// KeyByPlace gives rows that have no key their place in a full read as one. Its
-// packages must have ascending numbers.
-func (b *Batch) KeyByPlace(pkg uint64) {
+// KeyByPlace gives rows that have no key their place in a full read as one.
+func (b *Batch) KeyByPlace(first int64) {
 	b.Keys.Reset()
-	for row := range b.Len() {
-		b.Keys.Data = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(b.Keys.Data, pkg), uint32(row))
+	for row := range int64(b.Len()) {
+		b.Keys.Data = binary.BigEndian.AppendUint64(b.Keys.Data, uint64(first+row))
 		b.Keys.End()
 	}
 }

@@ -55,4 +55,7 @@ func (b *RowBuilder) flush() error {
 }
 
 // Batch returns the rows that have ended.
-func (b *RowBuilder) Batch() (*Batch, error) { return b.builder.Batch(), b.flush() }
+func (b *RowBuilder) Batch() (*Batch, error) {
+	err := b.flush()
+	return b.builder.Batch(), err
+}

@@ -24,6 +24,8 @@ type Column struct {
 	Name   string   `json:"name"`
 	Type   Type     `json:"type"`
 	Amount Standing `json:"amount,omitempty"`
+	// Currency names the column with an amount's currency, where that is known.
+	Currency string `json:"currency,omitempty"`
 	// Hidden columns are stored with each row and are in no output.
 	Hidden bool `json:"hidden,omitempty"`
 }
@@ -112,21 +114,17 @@ func (s *Schema) Renew(next *Schema) *Schema {
 	return out
 }
 
-// Evolve returns the schema for the rows of s together with rows of next. Each
-// type becomes wide enough for both, and a column that next lacks stays, since
-// only a full read can show that it is gone. New columns get the ids that
-// [Schema.Renew] gives them. It fails with [ErrIncompatible] where that cannot be.
-func (s *Schema) Evolve(next *Schema) (*Schema, error) {
+// Widen returns next with each type wide enough for the values that s has in
+// that column too. It fails with [ErrIncompatible] where that cannot be.
+func (s *Schema) Widen(next *Schema) (*Schema, error) {
 	if was, is := s.KeyNames(), next.KeyNames(); !slices.EqualFunc(was, is, strings.EqualFold) {
 		return nil, fmt.Errorf("%w: the key was %v and is now %v", ErrIncompatible, was, is)
 	}
-	out := s.Renew(next)
-	kept, shared := slices.Clone(s.Columns), 0
+	out := &Schema{Columns: slices.Clone(next.Columns), Key: next.Key, LastID: max(s.LastID, next.LastID)}
 	for i := range out.Columns {
 		c := &out.Columns[i]
 		j := s.Find(c.Name)
 		if j < 0 {
-			kept = append(kept, *c)
 			continue
 		}
 		old := s.Columns[j]
@@ -138,9 +136,27 @@ func (s *Schema) Evolve(next *Schema) (*Schema, error) {
 			return nil, fmt.Errorf("%w: amounts in %s were %s and are now %s", ErrIncompatible, c.Name, old.Amount, c.Amount)
 		}
 		c.Type = both
-		kept[j], shared = *c, shared+1
 	}
-	if shared < len(s.Columns) {
+	return out, nil
+}
+
+// Evolve returns the schema for the rows of s together with rows of next. It is
+// as from [Schema.Renew] and [Schema.Widen], but a column that next lacks stays,
+// since only a full read can show that it is gone.
+func (s *Schema) Evolve(next *Schema) (*Schema, error) {
+	out, err := s.Widen(s.Renew(next))
+	if err != nil {
+		return nil, err
+	}
+	kept := slices.Clone(s.Columns)
+	for _, c := range out.Columns {
+		if j := s.Find(c.Name); j >= 0 {
+			kept[j] = c
+		} else {
+			kept = append(kept, c)
+		}
+	}
+	if len(kept) > len(out.Columns) {
 		out.Columns, out.Key = kept, s.Key
 	}
 	return out, nil

@@ -66,6 +66,13 @@ func (b *Blobs) Append(src *Blobs) {
 	b.Data = append(b.Data, src.Data...)
 }
 
+// Truncate keeps the first n strings.
+func (b *Blobs) Truncate(n int) {
+	if n < b.Len() {
+		b.Offsets, b.Data = b.Offsets[:n+1], b.Data[:b.Offsets[n]]
+	}
+}
+
 // Reset empties b and keeps its memory.
 func (b *Blobs) Reset() { b.Offsets, b.Data = b.Offsets[:0], b.Data[:0] }
 

@@ -24,7 +24,9 @@ type Settings struct {
 	TimeOfDay record.Kind
 	// InitialOnly asks for a full read and no changes.
 	InitialOnly bool
-	Subscriber  string
+	// DeltaOnly asks for changes and no first load.
+	DeltaOnly  bool
+	Subscriber string
 	// AllowUnreleased lets an object be read that SAP lists as not released.
 	AllowUnreleased bool
 
@@ -46,6 +48,8 @@ func (s Settings) Subscribes() bool { return !s.InitialOnly && !s.Compares() }
 // CheckCapture fails unless the capture method is the source's own, or [Compare].
 func (s Settings) CheckCapture(own string) error {
 	switch {
+	case s.DeltaOnly && !s.Subscribes():
+		return errors.New("`load: delta` takes only changes, and so cannot go with `capture: compare` or `key: none`")
 	case s.Capture == own && s.NoKey && !s.InitialOnly:
 		return fmt.Errorf("`capture: %s` applies changes by key, and so cannot go with `key: none`", own)
 	case s.Capture != "" && s.Capture != own && s.Capture != Compare:

@@ -34,6 +34,10 @@ type Source interface {
 	// the settings decide that. No two entities may give the same name.
 	Subscription() string
 
+	// Kept tells from notes, offline, whether the source has a subscription to
+	// resume, and names those that its system keeps for nothing.
+	Kept(notes []byte) (live bool, unneeded []string)
+
 	// Read takes one round's packages. Each is in the spill by the time that
 	// yield returns, and Read asks for no more before that. An error is the
 	// last thing that it yields.
@@ -59,12 +63,40 @@ type Round interface {
 	SetOpen(bool) error
 	// Owe durably records why the rows need a full read.
 	Owe(reason string) error
-	// Adopt tells whether the user allows taking over a subscription.
-	Adopt() bool
+	// StartFullRead comes before all that makes the system read everything. It
+	// fails where that must not happen now.
+	StartFullRead() error
+	// Spare reserves a second connection to the system, unless none is left.
+	Spare() (release func(), err error)
+	// Request says what the round is for.
+	Request() Request
 	// Waiting shows the user what the source waits for. It may be called often.
 	Waiting(what string)
 	// Warn tells the user of something that does not stop the round.
 	Warn(message string)
+}
+
+// Task is what a Read is to do.
+type Task int
+
+// The tasks.
+const (
+	// Sync takes the changes, subscribing where need be, and then any full read that is owed.
+	Sync Task = iota
+	// Snapshot only reads everything, as one Load, and leaves any subscription as it is.
+	Snapshot
+	// Drain only takes the changes, and fails with [ErrNotLive] where that takes a full read.
+	Drain
+)
+
+// ErrNotLive means that there is no subscription to take changes from.
+var ErrNotLive = errors.New("there is no subscription that can be resumed")
+
+// Request is what a round is for.
+type Request struct {
+	Task Task
+	// Adopt is set where the user allows taking over a subscription.
+	Adopt bool
 }
 
 // ReadNotes decodes the JSON that [WriteNotes] stored, if there is any.
@@ -91,8 +123,11 @@ type Standing struct {
 	Position string
 	// Read names the last full read that ended.
 	Read string
-	// Owed tells whether the rows need a full read, as in each round of [Compare].
-	Owed bool
+	// Owed tells whether the rows need a full read. Wanted is also set where one
+	// is due, as in each round of [Compare].
+	Owed, Wanted bool
+	// Reload is set while the user wants the rows from wherever the source now leads.
+	Reload bool
 	// Rows counts the stored rows.
 	Rows int64
 	// Staged counts the rows of a full read that this round has begun and not
@@ -124,6 +159,8 @@ type Header struct {
 	Read string `json:"read,omitempty"`
 	// Last is set where the source, and not the data, says that a Load ends here.
 	Last bool `json:"last,omitempty"`
+	// GoesOn is set where a Load goes on even if the data says that it ends here.
+	GoesOn bool `json:"goes_on,omitempty"`
 	// ReadFollows is set on changes that a later full read will cover, so that
 	// they may be dropped where they do not fit the stored rows.
 	ReadFollows bool `json:"read_follows,omitempty"`

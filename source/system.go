@@ -34,9 +34,10 @@ type System interface {
 
 	// Name is the same for all connections that see the same subscriptions.
 	Name() string
+	Logon() Logon
 
-	// Check reports on the system and on each subject. It fails where it cannot
-	// log on, and only there.
+	// Check reports on the system, with a finding named [LogonCheck], and on each
+	// subject. It fails where it cannot log on, and only there.
 	Check(ctx context.Context, subjects []Subject, report func(Finding)) error
 
 	// Search returns at most limit objects whose names match.
@@ -46,7 +47,8 @@ type System interface {
 	// Preview returns at most limit rows.
 	Preview(ctx context.Context, s Settings, limit int) (*record.Batch, error)
 
-	// Subscriptions lists what the system keeps, and says whose it is.
+	// Subscriptions lists what the system keeps, and says whose it is. The list
+	// is nil where the system gave none, which does not mean that it is empty.
 	Subscriptions(ctx context.Context, subjects []Subject) ([]Subscription, error)
 	// Erase removes a subscription, and fails unless the system then lacks it.
 	Erase(ctx context.Context, s Subscription) error
@@ -62,6 +64,9 @@ type Subject struct {
 	// Notes may be empty, or be those of another system or kind of source.
 	Notes []byte
 }
+
+// LogonCheck is the name of the finding on the logon.
+const LogonCheck = "logon"
 
 // Verdict is how a check went.
 type Verdict string

@@ -76,7 +76,7 @@ func (o Output) Stream(ctx context.Context, w io.Writer) error {
 // WriteFile puts one Parquet file at path, whole or not at all. It replaces
 // only a file that is empty or that spile wrote.
 func (o Output) WriteFile(ctx context.Context, path string) error {
-	path, err := prepare(path)
+	path, err := disk.Prepare(path)
 	if err != nil {
 		return err
 	}
@@ -105,18 +105,6 @@ func (o Output) IsAt(path string) bool {
 	found, _ := labelsAt(path)
 	labels, err := o.labels()
 	return err == nil && maps.Equal(found, labels)
-}
-
-// prepare makes path's folder, and returns what path leads to, so that a link stays a link.
-func prepare(path string) (string, error) {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return path, disk.MakeFolder(filepath.Dir(path), 0o777)
 }
 
 // labelsAt reads the footer of a file that spile wrote. An empty file has no labels.

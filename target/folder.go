@@ -28,34 +28,8 @@ const (
 // partition, whole or not at all. It replaces only a folder that holds nothing
 // but what it wrote. The layout must not hold the by columns.
 func (o Output) WriteFolder(ctx context.Context, path string, by []record.Column) error {
-	path, err := prepare(path)
-	if err != nil {
-		return err
-	}
-	err = checkFolder(path)
-	replaces := err == nil
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	for _, old := range disk.Leftovers(path) {
-		// The new name makes a writer that is still at work fail, where it would
-		// otherwise publish what is left of its folder.
-		if taken := disk.TempName(path); os.Rename(old, taken) == nil {
-			removeFolder(taken)
-		}
-	}
-	temp := disk.TempName(path)
-	if err := os.Mkdir(temp, 0o777); err != nil {
-		return err
-	}
-	defer removeFolder(temp)
-	if err := o.fillFolder(ctx, temp, by); err != nil {
-		return err
-	}
-	if replaces {
-		return disk.Swap(temp, path)
-	}
-	return disk.Rename(temp, path)
+	ours := func(name string) bool { return name == partName || name == scratchName }
+	return disk.WriteFolder(path, 0o777, ours, checkFolder, func(temp string) error { return o.fillFolder(ctx, temp, by) })
 }
 
 func checkFolder(root string) error {
@@ -73,19 +47,6 @@ func checkFolder(root string) error {
 		}
 		return inTheWay(path)
 	})
-}
-
-// removeFolder removes what WriteFolder writes, and leaves anything else.
-func removeFolder(path string) {
-	entries, _ := os.ReadDir(path)
-	for _, e := range entries {
-		if inner := filepath.Join(path, e.Name()); e.IsDir() {
-			removeFolder(inner)
-		} else if e.Name() == partName || e.Name() == scratchName {
-			_ = os.Remove(inner)
-		}
-	}
-	_ = os.Remove(path)
 }
 
 func (o Output) fillFolder(ctx context.Context, path string, by []record.Column) error {

@@ -18,6 +18,9 @@ type Target interface {
 	// Check fails where Publish is sure to. It leaves nothing behind.
 	Check(entity string) error
 
+	// Files returns the local files that hold an entity's rows.
+	Files(entity string) []string
+
 	// Publish brings the target's copy of an entity from the sequence of its
 	// last success, zero at first, to the table's, and tells whether it wrote.
 	// It is called after every round, and again after a failure or a crash, so

@@ -25,6 +25,10 @@ func switchFlag(name, usage string, aliases ...string) cli.Flag {
 
 func jsonFlag() cli.Flag { return switchFlag("json", "report as JSON") }
 
+func windowFlag() cli.Flag {
+	return switchFlag("ignore-window", "call SAP also outside the connection's window")
+}
+
 func connectionFlag() cli.Flag {
 	return &cli.StringFlag{Name: "connection", Usage: "only the entities of the connection `NAME`"}
 }

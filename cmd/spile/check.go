@@ -15,7 +15,7 @@ import (
 func (p *program) checkCommand() *cli.Command {
 	return &cli.Command{
 		Name: "check", Usage: "find out whether a sync will work, and what to mend", ArgsUsage: "[ENTITY...]",
-		Flags: []cli.Flag{connectionFlag(), jsonFlag()},
+		Flags: []cli.Flag{connectionFlag(), windowFlag(), jsonFlag()},
 		Action: p.withAgent(0, many, func(c *cli.Context, a *agent.Agent) error {
 			findings, err := a.Check(c.Context, selection(c))
 			if err != nil {

@@ -47,7 +47,7 @@ func (p params) Set(text string) error {
 
 // connectFlags returns a command's own flags with those that say where to connect.
 func connectFlags(own ...cli.Flag) []cli.Flag {
-	own = append(own, &cli.StringFlag{Name: "connection", Usage: "use the configuration's connection `NAME`", DefaultText: "its only one"})
+	own = append(own, windowFlag(), &cli.StringFlag{Name: "connection", Usage: "use the configuration's connection `NAME`", DefaultText: "its only one"})
 	for _, key := range connectKeys {
 		own = append(own, &cli.StringFlag{Name: key[0], Usage: key[1], Category: connectCategory})
 	}

@@ -13,6 +13,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"syscall"
+	_ "time/tzdata" // a window may name a zone, and a small host may have no list of them
 
 	"github.com/urfave/cli/v2"
 
@@ -23,10 +24,11 @@ import (
 
 // The exit codes.
 const (
-	exitFailed = 1
-	exitUsage  = 2
-	exitHeld   = 4
-	exitLocked = 5
+	exitFailed  = 1
+	exitUsage   = 2
+	exitDiffers = 3
+	exitHeld    = 4
+	exitLocked  = 5
 )
 
 // gcPercent keeps the heap close to what is in use. That costs little, since
@@ -63,9 +65,9 @@ func (p *program) run(args []string) int {
 		Commands: []*cli.Command{
 			p.demoCommand(), p.simulateCommand(), p.initCommand(),
 			p.checkCommand(), p.searchCommand(), p.describeCommand(), p.previewCommand(), p.copyCommand(),
-			p.syncCommand(), p.recoverCommand(), p.reloadCommand(),
+			p.syncCommand(), p.recoverCommand(), p.reloadCommand(), p.verifyCommand(),
 			p.exportCommand(), p.getCommand(), p.statusCommand(), p.rejectsCommand(), p.spillCommand(),
-			p.subscriptionsCommand(), p.dropCommand(),
+			p.subscriptionsCommand(), p.dropCommand(), p.backupCommand(), p.restoreCommand(), p.compactCommand(),
 		},
 	}
 	prepare(app.Commands)
@@ -90,6 +92,8 @@ func (p *program) report(err error) int {
 		switch {
 		case errors.Is(err, agent.ErrUsage) || errors.As(err, &noHelp) && noHelp.ExitCode() == 3:
 			codes[i] = exitUsage
+		case errors.Is(err, agent.ErrDiffers):
+			codes[i] = exitDiffers
 		case errors.Is(err, agent.ErrHeld):
 			codes[i] = exitHeld
 		case errors.Is(err, agent.ErrLocked):
@@ -139,6 +143,7 @@ func (p *program) withAgent(least, most int, do func(*cli.Context, *agent.Agent)
 		if err != nil {
 			return err
 		}
+		a.IgnoreWindow = c.Bool("ignore-window")
 		return do(c, a)
 	})
 }

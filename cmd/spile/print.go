@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+	"github.com/urfave/cli/v2"
 )
 
 func printJSON[T any](w io.Writer, value T) error {
@@ -67,4 +68,17 @@ func printList[T any](w io.Writer, asJSON bool, items []T, heading []string, cel
 		}
 	}
 	return printTable(w, table)
+}
+
+// printLines prints items as JSON where that is asked for, and else a line for each.
+func printLines[T any](p *program, c *cli.Context, items []T, line func(T) string) error {
+	if p.display.clear(); c.Bool("json") {
+		return printJSON(p.stdout, append([]T{}, items...))
+	}
+	for _, item := range items {
+		if _, err := fmt.Fprintln(p.stdout, printable(line(item))); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -42,7 +42,13 @@ func (p *program) printStatus(all []agent.Status) error {
 			notes += fmt.Sprintf("%s: %s\n", s.Entity, printableLines(*s.Error))
 		}
 		if s.FullReadOwed != nil {
-			notes += fmt.Sprintf("%s: a full read is owed: %s\n", s.Entity, *s.FullReadOwed)
+			notes += fmt.Sprintf("%s: a full read is owed: %s\n", s.Entity, printableLines(*s.FullReadOwed))
+		}
+		if s.ReconcileDue {
+			notes += s.Entity + ": a reconcile is due\n"
+		}
+		for _, name := range s.UnneededSubscriptions {
+			notes += fmt.Sprintf("%s: SAP still keeps subscription %s, which is not needed and costs it work; see `spile subscriptions`\n", s.Entity, name)
 		}
 	}
 	if err := printTable(p.stdout, table); err != nil || notes == "" {

@@ -22,7 +22,7 @@ func whereFlag() cli.Flag {
 func (p *program) subscriptionsCommand() *cli.Command {
 	return &cli.Command{
 		Name: "subscriptions", Usage: "list what spile keeps in SAP",
-		Flags: []cli.Flag{whereFlag(), switchFlag("all", "list other tools' too"), jsonFlag()},
+		Flags: []cli.Flag{whereFlag(), windowFlag(), switchFlag("all", "list other tools' too"), jsonFlag()},
 		Action: p.withAgent(0, 0, func(c *cli.Context, a *agent.Agent) error {
 			all, err := a.Subscriptions(c.Context, c.String("connection"))
 			if err != nil && len(all) == 0 {
@@ -42,7 +42,7 @@ func (p *program) dropCommand() *cli.Command {
 		Name: "drop", Usage: "remove an entity's subscription from SAP, and stop reading it; the rows stay", ArgsUsage: "ENTITY | --id ID",
 		Flags: []cli.Flag{
 			switchFlag("yes", "do not ask first", "y"), switchFlag("purge", "remove the stored rows too; published files stay"),
-			&cli.StringFlag{Name: "id", Usage: "remove the subscription with this `ID`, which no entity reads"}, whereFlag(), jsonFlag(),
+			&cli.StringFlag{Name: "id", Usage: "remove the subscription with this `ID`, which no entity reads"}, whereFlag(), windowFlag(), jsonFlag(),
 		},
 		Action: p.withAgent(0, 1, p.drop),
 	}

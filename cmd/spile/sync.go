@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -20,7 +21,9 @@ func (p *program) syncCommand() *cli.Command {
 	return &cli.Command{
 		Name: "sync", Usage: "run one round: recover, load or take changes, publish", ArgsUsage: "[ENTITY...]",
 		Flags: []cli.Flag{
-			connectionFlag(), massDeleteFlag(), jsonFlag(),
+			connectionFlag(), massDeleteFlag(), windowFlag(), jsonFlag(),
+			switchFlag("together", "drain all until they are quiet, and only then publish any"),
+			switchFlag("dry-run", "only list the full reads and subscriptions that it would cause"),
 			switchFlag("adopt", "take over a subscription that SAP has and this state did not make"),
 		},
 		Action: p.withAgent(0, many, p.round(agent.SyncRequest{})),
@@ -38,14 +41,21 @@ func (p *program) recoverCommand() *cli.Command {
 func (p *program) reloadCommand() *cli.Command {
 	return &cli.Command{
 		Name: "reload", Usage: "set the spill aside and read everything again; the rows stay served meanwhile", ArgsUsage: "ENTITY",
-		Flags:  []cli.Flag{massDeleteFlag(), jsonFlag()},
+		Flags:  []cli.Flag{massDeleteFlag(), windowFlag(), jsonFlag()},
 		Action: p.withAgent(1, 1, p.round(agent.SyncRequest{Reload: true})),
 	}
 }
 
 func (p *program) round(req agent.SyncRequest) func(*cli.Context, *agent.Agent) error {
 	return func(c *cli.Context, a *agent.Agent) error {
-		req.Selection, req.AllowMassDelete, req.Adopt = selection(c), c.Bool("allow-mass-delete"), c.Bool("adopt")
+		req.Selection, req.AllowMassDelete, req.Adopt, req.Together = selection(c), c.Bool("allow-mass-delete"), c.Bool("adopt"), c.Bool("together")
+		if c.Bool("dry-run") {
+			plans, err := a.Plan(req.Selection)
+			if err != nil {
+				return err
+			}
+			return printLines(p, c, plans, describePlan)
+		}
 		if !c.Bool("json") {
 			return p.sync(c.Context, a, req)
 		}
@@ -77,6 +87,9 @@ func describeRound(r agent.SyncResult) string {
 	add(r.Counts != kv.Counts{}, fmt.Sprintf("%d inserted, %d updated, %d deleted", r.Inserted, r.Updated, r.Deleted))
 	add(r.State == agent.Loading, "the full read has not ended yet")
 	add(r.State == agent.Ready, "nothing has been loaded yet")
+	if r.Waits != nil {
+		parts = append(parts, "not read: "+*r.Waits)
+	}
 	add(parts == nil && r.FullReadOwed == nil, "no changes")
 	add(r.Position != nil, count(r.Rows, "row"))
 	add(r.RejectedValues > 0, count(r.RejectedValues, "rejected value")+" (see `spile rejects`)")
@@ -84,5 +97,26 @@ func describeRound(r agent.SyncResult) string {
 	if r.FullReadOwed != nil {
 		parts = append(parts, "a full read is owed: "+*r.FullReadOwed)
 	}
+	if b := r.Together; b != nil {
+		parts = append(parts, fmt.Sprintf("holds all changes up to %s and none after %s", b.From.Format(time.RFC3339), b.To.Format(time.RFC3339)))
+		add(!b.Quiet, "the entities never went quiet together")
+	}
 	return strings.Join(parts, "; ")
+}
+
+func describePlan(plan agent.Plan) string {
+	var parts []string
+	if plan.Subscribes {
+		parts = append(parts, "would make a subscription")
+	}
+	if plan.FullRead != nil {
+		parts = append(parts, "would read in full: "+*plan.FullRead)
+	}
+	if parts == nil {
+		parts = append(parts, "would cause no full read and no subscription")
+	}
+	if plan.Stopped != nil {
+		parts = append(parts, "but not now: "+*plan.Stopped)
+	}
+	return plan.Entity + ": " + strings.Join(parts, "; ")
 }

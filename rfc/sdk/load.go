@@ -35,6 +35,9 @@ func load(place string) (*library, error) {
 		return nil, errors.New("this build of spile cannot load SAP's RFC library (it has the tag nosdk, or is for a system other than Linux, macOS and Windows); " +
 			"use another build, or set `driver: builtin`, which needs nothing installed but does not encrypt")
 	}
+	// The system keeps the reason for a failure with the thread.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	setting := "`library`"
 	if place == "" {
 		setting, place = homeVariable, os.Getenv(homeVariable)

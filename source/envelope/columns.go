@@ -30,6 +30,8 @@ type Column struct {
 	DataElement string `json:"DATAELEMENT,omitempty"`
 	Domain      string `json:"DOMAIN,omitempty"`
 	DomainName  string `json:"MD_DOMNAME,omitempty"`
+	// Unit names the column with the currency or the unit.
+	Unit string `json:"REFFIELD,omitempty"`
 }
 
 // InKey tells whether the column is part of the entity's key. The client is not:
@@ -178,7 +180,7 @@ func (d Decoder) column(f field, dictionary Column, before record.Column, wirefo
 	switch {
 	case abap.DataType != "CURR" && !mayBeAmount:
 	case slices.Contains([]string{strings.ToLower(Wireformat), "required conversions plus currency"}, strings.ToLower(wireformat)):
-		c.Amount = record.Shifted
+		c.Amount, c.Currency = record.Shifted, cmp.Or(dictionary.Unit, before.Currency)
 	case mayBeAmount && strings.EqualFold(wireformat, "Enhanced Format Conversions"):
 		c.Amount = record.AsSent
 	default:

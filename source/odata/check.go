@@ -27,9 +27,9 @@ func (c *Connection) Check(ctx context.Context, subjects []source.Subject, repor
 		case k.logonErr != nil:
 			return k.logonErr
 		case k.accepted:
-			report(source.Judge("logon", c.Name(), nil, ""))
+			report(source.Judge(source.LogonCheck, c.Name(), nil, ""))
 		default:
-			report(source.Unsure("logon", "it was not refused, and no request succeeded"))
+			report(source.Unsure(source.LogonCheck, "it was not refused, and no request succeeded"))
 		}
 		for _, f := range k.findings {
 			report(f)
@@ -48,8 +48,8 @@ type checker struct {
 
 // answered notes what a request's outcome says of the logon, and tells whether it succeeded.
 func (k *checker) answered(err error) bool {
-	_, isReply := errors.AsType[*statusError](err)
-	if k.accepted = k.accepted || err == nil; errors.Is(err, source.ErrLogonRefused) || !k.accepted && !isReply {
+	_, unreachable := errors.AsType[unreachableError](err)
+	if k.accepted = k.accepted || err == nil; errors.Is(err, source.ErrLogonRefused) || !k.accepted && (unreachable || errors.Is(err, errSilent)) {
 		k.logonErr = err
 	}
 	return err == nil
@@ -90,10 +90,7 @@ func (k *checker) entity(ctx context.Context, subject source.Subject) {
 		return
 	}
 	report(source.Unsure("deletes", "the service tracks changes; it reports deletes if its view has change data capture, and OData does not tell"))
-	found, err := k.subscription(ctx, settings.Object, set, []source.Subject{subject})
-	if k.answered(err) && found != nil && found.Ownership == source.Foreign {
-		report(source.Judge("subscription", "", fmt.Errorf(taken, settings.Object), takenRemedy))
-	} else {
-		report(source.Judge("subscription", "no other reader has one as this user", err, "look in /IWFND/ERROR_LOG"))
-	}
+	_, err = k.mayLoad(ctx, set, k.notesOf(subject.Notes), settings.Object, false)
+	k.answered(err)
+	report(source.Judge("subscription", "no other reader has one as this user", err, ""))
 }

@@ -66,6 +66,11 @@ func (c *Connection) visit(ctx context.Context, patience time.Duration, do func(
 	return do(s)
 }
 
+// unreachableError is a request that had no reply.
+type unreachableError struct{ error }
+
+func (e unreachableError) Unwrap() error { return e.error }
+
 // refusedRedirect is a redirect that is not followed.
 type refusedRedirect struct{ error }
 
@@ -120,7 +125,7 @@ func (s *session) get(ctx context.Context, u *url.URL, header http.Header, read 
 		last = context.Cause(ctx)
 	}
 	if last != nil {
-		return fmt.Errorf("GET %s: %w", u.Path, last)
+		return fmt.Errorf("GET %s: %w", u.Path, s.masked(last))
 	}
 	return nil
 }
@@ -154,7 +159,7 @@ func (s *session) send(ctx context.Context, u *url.URL, header http.Header) (*ht
 	}
 	response, err := s.http.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, explainTLS(failure.Err)
+		return nil, unreachableError{explainTLS(failure.Err)}
 	}
 	if err != nil || response.StatusCode == http.StatusOK {
 		return response, err

@@ -50,9 +50,10 @@ func readFailure(response *http.Response) *statusError {
 }
 
 var (
-	htmlStart = regexp.MustCompile(`(?i)<(!doctype html|html|head|body)\b`)
-	htmlTitle = regexp.MustCompile(`(?is)<(?:title|h1)[^>]*>([^<]+)`)
-	atomStart = regexp.MustCompile(`<(\w+:)?(feed|entry)\b`)
+	htmlStart     = regexp.MustCompile(`(?i)<(!doctype html|html|head|body)\b`)
+	htmlTitle     = regexp.MustCompile(`(?is)<(?:title|h1)[^>]*>([^<]+)`)
+	passwordField = regexp.MustCompile(`(?i)<input[^>]*type=["']?password`)
+	atomStart     = regexp.MustCompile(`<(\w+:)?(feed|entry)\b`)
 )
 
 // describeBody says what a reply is that has no rows: Gateway's error in either

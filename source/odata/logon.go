@@ -5,10 +5,12 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
@@ -72,7 +74,7 @@ func (s *session) authorize(request *http.Request) error {
 	}
 	if !s.token.Valid() {
 		if err := s.fetchToken(request.Context()); err != nil {
-			return fmt.Errorf("ask %s for a token: %w", s.TokenURL, err)
+			return unreachableError{fmt.Errorf("ask %s for a token: %w", s.TokenURL, err)}
 		}
 	}
 	s.token.SetAuthHeader(request)
@@ -94,4 +96,27 @@ func (s *session) fetchToken(ctx context.Context) (err error) {
 		return fmt.Errorf("%w as %s: %w", source.ErrLogonRefused, s.User, failure)
 	}
 	return failure
+}
+
+// maskedError has another text than its cause.
+type maskedError struct {
+	text  string
+	cause error
+}
+
+func (e maskedError) Error() string { return e.text }
+func (e maskedError) Unwrap() error { return e.cause }
+
+// masked hides the credentials in an error, whose text may be a server's echo of the request.
+func (s *session) masked(err error) error {
+	text, secrets := err.Error(), []string{base64.StdEncoding.EncodeToString([]byte(s.User + ":" + s.password)), s.password}
+	if s.token != nil {
+		secrets = append(secrets, s.token.AccessToken)
+	}
+	for _, secret := range secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "***")
+		}
+	}
+	return maskedError{text, err}
 }

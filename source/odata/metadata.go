@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/source/odata/feed"
 )
 
@@ -99,6 +100,8 @@ func parseMetadata(body *bufio.Reader) (*metadata, error) {
 	switch err := xml.NewDecoder(limited).Decode(m); {
 	case limited.N == 0:
 		return nil, fmt.Errorf("the reply has over %d MiB", maxMetadataSize>>20)
+	case err != nil && m.XMLName.Local == "" && passwordField.Match(start):
+		return nil, fmt.Errorf("%w: it answers with %s, which asks for a password", source.ErrLogonRefused, describeBody(start))
 	case err != nil && m.XMLName.Local == "":
 		return nil, fmt.Errorf("the reply is not $metadata but %s; check `url` and `object`, and whether a logon page stands before the service", cmp.Or(describeBody(start), "empty"))
 	case err != nil:
@@ -180,7 +183,9 @@ func (m *metadata) entitySet(name string) (e *entitySet, err error) {
 		}
 	}
 	// With a measure in the key, a changed row would come as a second one.
-	if measuresInKey {
+	// A cube's key lists every property, and does not always mark its measures.
+	isCube := len(e.Key) > 1 && len(e.Key) < len(e.declared) && !slices.ContainsFunc(e.declared, func(p property) bool { return !p.inKey })
+	if measuresInKey || isCube {
 		e.Key = nil
 	}
 	return e, nil
@@ -194,7 +199,9 @@ func (p property) typed(all []property) feed.Property {
 	typed := feed.Property{
 		Path: p.Name, Type: p.Type, Precision: number(p.Precision), Scale: number(p.Scale), MaxLength: number(p.MaxLength),
 		DateOnly: strings.EqualFold(p.Display, "Date"),
-		Amount:   p.Unit != "" && slices.ContainsFunc(all, func(u property) bool { return u.Name == p.Unit && u.Semantics == "currency-code" }),
+	}
+	if p.Unit != "" && slices.ContainsFunc(all, func(u property) bool { return u.Name == p.Unit && u.Semantics == "currency-code" }) {
+		typed.Currency = p.Unit
 	}
 	switch {
 	case p.Name == "ODQ_CHANGEMODE" || p.Semantics == string(feed.ChangeMode):

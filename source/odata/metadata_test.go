@@ -69,6 +69,7 @@ func TestMetadata(t *testing.T) {
 	for _, c := range []struct{ from, to, want string }{
 		{"", "", "*Id BYTE_ARRAY; Price_Value DECIMAL(33,3) as sent; Price_In STRING; Open BOOLEAN"},
 		{`Type="Edm.Guid"`, `Type="Edm.Decimal" sap:aggregation-role="measure"`, "the service's key holds measures"},
+		{`<Property Name="Price" Type="N.Money"/>`, `<Key><PropertyRef Name="Open"/></Key>`, "the service's key holds measures"},
 		{`"Edm.Boolean"`, `"Edm.Stream"`, `Open has the type "Edm.Stream"`},
 		{`"Edm.String" MaxLength`, `"N.Money" MaxLength`, "holds itself"},
 		{`"N.Money"`, `"N.Other"`, "lacks the type N.Other"},

@@ -89,12 +89,13 @@ func (o Options) parseURL(key, text string) (*url.URL, error) {
 	return u, nil
 }
 
-func (c *Connection) logon() source.Logon {
+// Logon implements [source.System].
+func (c *Connection) Logon() source.Logon {
 	return source.Logon{System: c.root.Scheme + "://" + c.root.Host + strings.ToLower(c.root.Path), Client: c.Client, User: strings.ToUpper(c.User)}
 }
 
 // Name implements [source.System]. ODP keeps a subscription for each user.
-func (c *Connection) Name() string { return c.logon().String() }
+func (c *Connection) Name() string { return c.Logon().String() }
 
 // servicePath returns where a service lies.
 func (c *Connection) servicePath(service string) (string, bool) {
@@ -130,7 +131,7 @@ type entity struct {
 }
 
 func (e *entity) Origin() map[string]string {
-	logon := e.connection.logon()
+	logon := e.connection.Logon()
 	return map[string]string{"kind": "odata", "system": logon.System, "client": logon.Client, "user": logon.User}
 }
 
@@ -139,4 +140,14 @@ func (e *entity) Subscription() string {
 		return ""
 	}
 	return fmt.Sprintf("the subscription to %s in %s", path.Base(e.service), e.connection.Name())
+}
+
+func (e *entity) Kept(data []byte) (live bool, unneeded []string) {
+	n := e.connection.notesOf(data)
+	for _, object := range n.Objects {
+		if !e.Settings.Subscribes() || !strings.EqualFold(object, e.Settings.Object) {
+			unneeded = append(unneeded, object)
+		}
+	}
+	return n.First != "" && strings.EqualFold(n.Object, e.Settings.Object), unneeded
 }

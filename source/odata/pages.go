@@ -80,6 +80,8 @@ func tokenOption(token string) string { return "!deltatoken='" + url.QueryEscape
 type query struct {
 	url    *url.URL
 	prefer string
+	// key is for an [overlap].
+	key []string
 	// row is valid until it returns. pageEnd, if set, runs before the next request.
 	row     func(row []byte) error
 	pageEnd func() error
@@ -91,8 +93,8 @@ func (s *session) pages(ctx context.Context, q query) (token string, err error) 
 	if q.prefer != "" {
 		header.Set("Prefer", q.prefer)
 	}
-	seen := map[string]bool{}
-	for u, empty := q.url, 0; ; {
+	seen, guard := map[string]bool{}, overlap{key: q.key}
+	for u, link, empty := q.url, q.url, 0; ; {
 		if seen[u.String()] || empty > maxEmptyPages {
 			return "", fmt.Errorf("the links of %s loop: after %d pages they lead to no new rows (%s)", q.url.Path, len(seen), u.RawQuery)
 		}
@@ -105,12 +107,18 @@ func (s *session) pages(ctx context.Context, q query) (token string, err error) 
 				return err
 			}
 			links, err = feed.EachRow(body, func(row []byte) error {
-				empty, rowErr = 0, q.row(row)
+				if !guard.repeats(row) {
+					empty, rowErr = 0, q.row(row)
+				}
 				return rowErr
 			})
 			return explainBody(err)
 		})
-		if err = cmp.Or(rowErr, err); err == nil && q.pageEnd != nil {
+		if u != link && hasStatus(err, http.StatusBadRequest, http.StatusNotFound, http.StatusInternalServerError) {
+			u, guard = link, overlap{} // the service takes only its own links
+			continue
+		}
+		if err = cmp.Or(rowErr, err, guard.end()); err == nil && q.pageEnd != nil {
 			err = q.pageEnd()
 		}
 		if err != nil {
@@ -120,9 +128,10 @@ func (s *session) pages(ctx context.Context, q query) (token string, err error) 
 		if token := tokenOf(links.Next); links.Next == "" || token != "" && (token != tokenOf(q.url.String()) || empty > 0) {
 			return cmp.Or(tokenOf(links.Delta), token), nil
 		}
-		if u, err = s.follow(u, links.Next); err != nil {
+		if link, err = s.follow(u, links.Next); err != nil {
 			return "", err
 		}
+		u = guard.next(link)
 	}
 }
 

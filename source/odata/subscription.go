@@ -2,11 +2,14 @@ package odata
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,9 +31,14 @@ type subscription struct {
 	// Load names its initial load, and Shape the properties that the set had then.
 	Load  string `json:"load,omitempty"`
 	Shape string `json:"shape,omitempty"`
-	// First is the token of that load, and Earlier are those of loads before it.
-	First   string   `json:"first,omitempty"`
-	Earlier []string `json:"earlier,omitempty"`
+	// First is the token of that load, and Loads are all of loads that SAP listed then.
+	First string   `json:"first,omitempty"`
+	Loads []string `json:"loads,omitempty"`
+	// Lists is set where SAP listed First, so that its list says which tokens it has.
+	Lists bool `json:"lists,omitempty"`
+	// Given is the newest token that has come, and Rewound is set where that was older than the last.
+	Given   string `json:"given,omitempty"`
+	Rewound bool   `json:"rewound,omitempty"`
 	// Asked is the last token that was sent, and Listed is what SAP had before it first was.
 	Asked  string   `json:"asked,omitempty"`
 	Listed []string `json:"listed,omitempty"`
@@ -40,16 +48,37 @@ func (n notes) owns(object string) bool {
 	return slices.ContainsFunc(n.Objects, func(o string) bool { return strings.EqualFold(o, object) })
 }
 
-// takenOver tells whether a load that is not ours has followed ours.
+// takenOver tells whether another reader has followed ours: SAP lists a load
+// that is not ours, or has none of our tokens and later ones.
 func (s subscription) takenOver(list tokens) bool {
-	return s.First != "" && len(list.initial().without(append([]string{s.First}, s.Earlier...))) > 0
+	if s.First == "" {
+		return false
+	}
+	disowned := s.Lists && len(list.without([]string{s.First, s.Asked, s.Given})) == len(list) && !list.allOlder(cmp.Or(s.Given, s.First))
+	return disowned || len(list.initial().without(append([]string{s.First}, s.Loads...))) > 0
 }
 
-// flag is a JSON boolean, which may be in quotes.
+func (list tokens) allOlder(than string) bool {
+	return !slices.ContainsFunc(list, func(t token) bool { return !older(t.Name, than) })
+}
+
+// datedToken is the form in which tokens have been seen, which starts with a time.
+var datedToken = regexp.MustCompile(`^D\d{14}_\d{9}$`)
+
+// older tells whether a token is known to be from before another.
+func older(token, other string) bool {
+	const dated = len("D20260314093005")
+	return datedToken.MatchString(token) && datedToken.MatchString(other) && token[:dated] < other[:dated]
+}
+
+// flag is a boolean, in JSON's spelling or in ABAP's.
 type flag bool
 
 func (f *flag) UnmarshalJSON(data []byte) error {
-	*f = flag(strings.Trim(string(data), `"`) == "true")
+	text := strings.Trim(string(data), `"`)
+	if *f = text == "true" || text == "X"; !bool(*f) && !slices.Contains([]string{"false", "", " "}, text) {
+		return fmt.Errorf("%.20s is neither true nor false", data)
+	}
 	return nil
 }
 
@@ -68,6 +97,15 @@ func (s *session) tokens(ctx context.Context, set *entitySet) (tokens, error) {
 		return nil, err
 	}
 	return append(tokens{}, list...), nil
+}
+
+// tokensIfAny returns nil where SAP declines to list the tokens.
+func (s *session) tokensIfAny(ctx context.Context, set *entitySet) (tokens, error) {
+	list, err := s.tokens(ctx, set)
+	if _, declined := errors.AsType[*statusError](err); declined && !errors.Is(err, source.ErrLogonRefused) && !isPassing(err) {
+		return nil, nil
+	}
+	return list, err
 }
 
 func (list tokens) names() (names []string) {
@@ -128,9 +166,9 @@ func (s *session) subscribed(ctx context.Context, set *entitySet) (bool, error) 
 	return s.function(ctx, set, "SubscribedTo", "SubscribedFlag")
 }
 
-// notesOf returns a subject's notes, or none where they are not of this connection.
-func (c *Connection) notesOf(subject source.Subject) (n notes) {
-	if json.Unmarshal(subject.Notes, &n) != nil || n.System != c.Name() {
+// notesOf returns no notes where they are not of this connection.
+func (c *Connection) notesOf(data []byte) (n notes) {
+	if json.Unmarshal(data, &n) != nil || n.System != c.Name() {
 		return notes{}
 	}
 	return n
@@ -140,8 +178,9 @@ func (c *Connection) notesOf(subject source.Subject) (n notes) {
 // object that a subject reads or has read is asked. The id is the object.
 func (c *Connection) Subscriptions(ctx context.Context, subjects []source.Subject) (all []source.Subscription, err error) {
 	var objects []string
+	all = []source.Subscription{}
 	for _, subject := range subjects {
-		for _, object := range append(c.notesOf(subject).Objects, subject.Settings.Object) {
+		for _, object := range append(c.notesOf(subject.Notes).Objects, subject.Settings.Object) {
 			if object != "" && !(notes{Objects: objects}).owns(object) {
 				objects = append(objects, object)
 			}
@@ -150,7 +189,7 @@ func (c *Connection) Subscriptions(ctx context.Context, subjects []source.Subjec
 	err = c.visit(ctx, browsePatience, func(s *session) error {
 		for _, object := range objects {
 			set, err := s.entitySet(ctx, object)
-			if hasStatus(err, http.StatusForbidden, http.StatusNotFound) && !slices.ContainsFunc(subjects, func(s source.Subject) bool { return c.notesOf(s).owns(object) }) {
+			if hasStatus(err, http.StatusForbidden, http.StatusNotFound) && !slices.ContainsFunc(subjects, func(s source.Subject) bool { return c.notesOf(s.Notes).owns(object) }) {
 				continue // it has never been read
 			} else if err != nil {
 				return err
@@ -176,10 +215,10 @@ func (s *session) subscription(ctx context.Context, object string, set *entitySe
 	if subscribed, err := s.subscribed(ctx, set); err != nil || !subscribed {
 		return nil, err
 	}
-	list, err := s.tokens(ctx, set)
+	list, err := s.tokensIfAny(ctx, set)
 	found := &source.Subscription{ID: object, Object: object, Name: s.logonName(), Ownership: source.Foreign}
 	for _, subject := range subjects {
-		n := s.notesOf(subject)
+		n := s.notesOf(subject.Notes)
 		latest := strings.EqualFold(n.Object, object)
 		switch {
 		case !n.owns(object) || latest && n.takenOver(list) || found.Ownership == source.InUse:
@@ -212,7 +251,7 @@ func (c *Connection) Erase(ctx context.Context, sub source.Subscription) error {
 
 // Forget implements [source.System].
 func (c *Connection) Forget(data []byte, sub source.Subscription) ([]byte, error) {
-	n := c.notesOf(source.Subject{Notes: data})
+	n := c.notesOf(data)
 	n.Objects = slices.DeleteFunc(n.Objects, func(o string) bool { return strings.EqualFold(o, sub.Object) })
 	if strings.EqualFold(n.Object, sub.Object) {
 		n.subscription = subscription{}

@@ -18,7 +18,7 @@ const loadGoesOn = "the subscription may not have finished its own load"
 // capture takes the changes of the entity's subscription. Where there is none
 // that can be resumed, it makes one.
 func (r *reader) capture(ctx context.Context) error {
-	if c := r.notes.Current; c != nil && (!c.Live || !r.Subscribes() || c.Object != r.Object || c.Subscriber != r.Subscriber) {
+	if c := r.notes.Current; c != nil && !c.serves(r.Settings) {
 		if err := r.retire(); err != nil {
 			return err
 		}
@@ -61,6 +61,27 @@ func (r *reader) capture(ctx context.Context) error {
 	return r.subscribe(ctx, r.newName())
 }
 
+// drain takes the changes of the subscription, and makes none.
+func (r *reader) drain(ctx context.Context) error {
+	current := r.notes.Current
+	if current == nil || !current.serves(r.Settings) {
+		return source.ErrNotLive
+	}
+	list, err := r.session.list()
+	if err != nil {
+		return err
+	}
+	found := list.find(*current)
+	if found == nil {
+		return source.ErrNotLive
+	}
+	blocked, err := r.resume(ctx, found.ID)
+	if blocked {
+		return fmt.Errorf("%w: %w", source.ErrNotLive, err)
+	}
+	return err
+}
+
 const (
 	nameTaken       = "SAP already has subscription %s, which this state did not make"
 	nameTakenRemedy = "if nothing else reads it, take it over with `spile sync --adopt`, and else set another `subscriber`"
@@ -73,7 +94,8 @@ func (r *reader) adopt(list listing) error {
 	if found == nil || slices.Contains(r.unerased, s.Name) {
 		return nil
 	}
-	if !r.Adopt() || !strings.EqualFold(found.Action, replication) {
+	s.DeltaOnly = strings.EqualFold(found.Action, deltaLoad)
+	if !r.Request().Adopt || !strings.EqualFold(found.Action, s.action()) {
 		return fmt.Errorf("%w: "+nameTaken+"; "+nameTakenRemedy, source.ErrHeld, s.Name)
 	}
 	if err := r.Owe("subscription " + s.Name + " was adopted"); err != nil {
@@ -104,7 +126,7 @@ func (r *reader) resume(ctx context.Context, id string) (blocked bool, err error
 		return false, err
 	}
 	s := stream{reader: r, header: source.Header{Phase: source.Changes, ReadFollows: standing.Owed}}
-	err = s.run(ctx, readerConfig{Type: "Existing", ID: id})
+	err = s.run(ctx, readerConfig{Type: "Existing", ID: id, Action: r.notes.Current.action()})
 	// The engine's texts vary with its language. After a gap, any refusal is
 	// likely to be this one, and the full read is owed anyway.
 	return s.refused(err) && (standing.Owed || says(err, "in use", "used by")), err
@@ -112,14 +134,19 @@ func (r *reader) resume(ctx context.Context, id string) (blocked bool, err error
 
 // subscribe makes a subscription, and streams its load and first changes.
 func (r *reader) subscribe(ctx context.Context, name string) error {
-	if err := r.mayCreate(); err != nil {
-		return err
-	}
 	before, err := r.Wait()
 	if err != nil {
 		return err
 	}
-	earlier, made := r.notes.Current, &subscription{Name: name, Object: r.Object, Subscriber: r.Subscriber}
+	if err := r.mayCreate(); err != nil {
+		return err
+	}
+	if !r.DeltaOnly {
+		if err := r.StartFullRead(); err != nil {
+			return err
+		}
+	}
+	earlier, made := r.notes.Current, &subscription{Name: name, Object: r.Object, Subscriber: r.Subscriber, DeltaOnly: r.DeltaOnly}
 	r.notes.Current = made
 	r.notes.Retired = slices.DeleteFunc(r.notes.Retired, func(s subscription) bool { return s.Name == name })
 	if err := r.saveNotes(); err != nil {
@@ -129,19 +156,22 @@ func (r *reader) subscribe(ctx context.Context, name string) error {
 		if earlier != nil {
 			r.Warn(fmt.Sprintf("SAP no longer has subscription %s (it expires after 30 idle days); loading again, and the rows stay served meanwhile", name))
 		}
-		if before.Owed {
+		if r.DeltaOnly && before.Rows == 0 {
 			return nil
 		}
 		return r.Owe("the subscription is new")
 	}}
-	err = s.run(ctx, readerConfig{Type: "New", Name: name})
+	if r.DeltaOnly {
+		s.header = source.Header{Phase: source.Changes}
+	}
+	err = s.run(ctx, readerConfig{Type: "New", Name: name, Action: made.action()})
 	if s.refused(err) && says(err, "already exists") {
 		r.notes.Current = earlier
 		return errors.Join(fmt.Errorf("subscription %s is not in SAP's list for %s, yet: %w", name, r.Object, err), r.saveNotes())
 	}
 	if err == nil {
 		after, _ := r.Wait() // a package that is stuck does not make the subscription unusable
-		made.Live, made.Unconfirmed, r.streamed = true, after.Read != s.header.Read, &after.Staged
+		made.Live, made.Unconfirmed, r.streamed = true, !r.DeltaOnly && after.Read != s.header.Read, &after.Staged
 	}
 	// SAP gives the id only in its list. Where that fails, the name has to do.
 	list, _ := r.session.list()

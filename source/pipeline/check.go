@@ -92,7 +92,7 @@ func (k *checker) system() {
 	if info, err := k.call("RFC_SYSTEM_INFO", nil); err == nil {
 		detail += fmt.Sprintf(": system %s, release %s", info.Fields["RFCSI_EXPORT-RFCSYSID"].Text, info.Fields["RFCSI_EXPORT-RFCSAPRL"].Text)
 	}
-	k.report(source.Judge("logon", detail, nil, ""))
+	k.report(source.Judge(source.LogonCheck, detail, nil, ""))
 }
 
 // engine reports on the engine and its graphs, and tells whether any runs.
@@ -128,7 +128,9 @@ func (k *checker) operators(object string) {
 	id := fmt.Sprintf("%X", rand.Text()[:16])
 	judge := func(check, operator string, err error) {
 		switch {
-		case err == nil || says(err, strings.ToLower(id)):
+		case err == nil:
+			k.report(source.Unsure(check, operator+" was not refused, and gave no answer"))
+		case says(err, strings.ToLower(id)):
 			k.report(source.Judge(check, operator+" runs", nil, ""))
 		case says(err, "authori") && says(err, operator):
 			k.report(source.Judge(check, "", err, "grant it for "+operator))
@@ -142,7 +144,7 @@ func (k *checker) operators(object string) {
 			return err
 		})
 	}))
-	judge("S_DHAPEOPR erase", eraseOperator, k.ask(func(s session) error { return s.erase(id) }))
+	judge("S_DHAPEOPR erase", eraseOperator, k.ask(func(s session) error { return s.runEraser(id) }))
 	k.report(k.allOperators())
 }
 

@@ -43,7 +43,6 @@ type definition struct {
 type column struct {
 	envelope.Column
 	Text string `json:"COLUMNDESC"`
-	Unit string `json:"REFFIELD"`
 }
 
 func (s session) definition(object string) (d definition, err error) {

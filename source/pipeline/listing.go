@@ -72,7 +72,8 @@ func (s session) list() (listing, error) {
 	return list, nil
 }
 
-func (s session) erase(id string) error {
+// runEraser returns the eraser's own answer.
+func (s session) runEraser(id string) error {
 	config, err := json.Marshal(map[string]string{
 		"readerObj": "CDS Views", "allSubscrID": "", "tablesSubscrID": "", "cdsSubscrID": id, "odpSubscrID": "",
 	})
@@ -80,6 +81,11 @@ func (s session) erase(id string) error {
 		return err
 	}
 	_, err = s.collect(eraseOperator, config, func(output []byte) bool { return len(output) > 0 })
+	return err
+}
+
+func (s session) erase(id string) error {
+	err := s.runEraser(id)
 	if says(err, "does not exist", "not found") && says(err, strings.ToLower(id)) {
 		return nil // an earlier poll has erased it
 	}
@@ -93,7 +99,9 @@ var madeUpName = regexp.MustCompile(`^` + appID + `(_ONCE)?_[A-Z2-7]{8}$`)
 func (c *Connection) Subscriptions(ctx context.Context, subjects []source.Subject) (all []source.Subscription, err error) {
 	err = c.visit(ctx, func(s session) error {
 		list, err := s.list()
-		all = c.owners(list, subjects)
+		if list != nil {
+			all = c.owners(list, subjects)
+		}
 		return err
 	})
 	return all, err

@@ -69,12 +69,33 @@ func (r *reader) oneOff(ctx context.Context, s session, take func(data []byte) e
 
 // fullRead reads the whole entity.
 func (r *reader) fullRead(ctx context.Context) error {
+	if err := cmp.Or(r.mayCreate(), context.Cause(ctx)); err != nil {
+		return err
+	}
+	if err := r.StartFullRead(); err != nil {
+		return err
+	}
 	header := source.Header{Phase: source.Load, Read: rand.Text()}
 	return r.oneOff(ctx, r.session, func(data []byte) error { return r.hand(header, data) })
 }
 
+// snapshot is a full read with no capture before it.
+func (r *reader) snapshot(ctx context.Context) error {
+	if len(r.notes.Retired) > 0 {
+		if _, err := r.tidy(r.session); err != nil {
+			return err
+		}
+	}
+	return r.fullRead(ctx)
+}
+
 // isEmpty starts a full read on a second connection, and stops at its first row.
 func (r *reader) isEmpty(ctx context.Context) (bool, error) {
+	release, err := r.Spare()
+	if err != nil {
+		return false, err
+	}
+	defer release()
 	conn, err := r.connection.dial(ctx)
 	if err != nil {
 		return false, err

@@ -7,6 +7,8 @@ package pipeline
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"iter"
 	"regexp"
@@ -34,6 +36,9 @@ func NewConnection(dial rfc.Dial, logon source.Logon) *Connection {
 func (c *Connection) Name() string {
 	return source.Logon{System: c.logon.System, Client: c.logon.Client}.String()
 }
+
+// Logon implements [source.System].
+func (c *Connection) Logon() source.Logon { return c.logon }
 
 // visit runs do in a session of its own.
 func (c *Connection) visit(ctx context.Context, do func(session) error) error {
@@ -73,6 +78,20 @@ func (e *entity) Subscription() string {
 	return fmt.Sprintf("the subscriber %q in %s", e.Settings.Subscriber, e.connection.Name())
 }
 
+func (e *entity) Kept(data []byte) (live bool, unneeded []string) {
+	var n notes
+	if json.Unmarshal(data, &n) != nil || n.System != e.connection.Name() {
+		return false, nil
+	}
+	if n.Current != nil && !n.Current.serves(e.Settings) {
+		n.Retired, n.Current = append(n.Retired, *n.Current), nil
+	}
+	for _, s := range n.Retired {
+		unneeded = append(unneeded, s.Name)
+	}
+	return n.Current != nil, unneeded
+}
+
 var _ source.System = (*Connection)(nil)
 
 // stopGrace is how long a round goes on, once asked to stop, to reach an empty poll.
@@ -85,15 +104,16 @@ func (e *entity) Read(ctx context.Context, round source.Round) iter.Seq2[source.
 			return err
 		}
 		standing, err := round.Wait()
-		if err != nil || !r.Subscribes() && !standing.Owed && r.notes.Current == nil && len(r.notes.Retired) == 0 {
+		if err != nil || round.Request().Task == source.Sync && !r.Subscribes() && !standing.Wanted && r.notes.Current == nil && len(r.notes.Retired) == 0 {
 			return err
 		}
-		if standing.Read == "" && !r.AllowUnreleased {
+		if (standing.Read == "" || standing.Reload && r.notes.Allowed != r.Object) && !r.AllowUnreleased {
 			if err := e.connection.requireRelease(ctx, r.Object); err != nil {
 				return err
 			}
 		}
-		conn, err := e.connection.dial(ctx)
+		r.notes.Allowed = r.Object
+		conn, err := r.logon(ctx, standing.Reload || standing.Read == "")
 		if err != nil {
 			return err
 		}
@@ -104,7 +124,7 @@ func (e *entity) Read(ctx context.Context, round source.Round) iter.Seq2[source.
 		defer cut(nil)
 		defer context.AfterFunc(ctx, func() { time.AfterFunc(2*stopGrace, func() { cut(context.Cause(ctx)) }) })()
 		r.session = session{conn, calls, min(helperWait, r.QuietPeriod)}
-		return r.read(ctx)
+		return r.read(ctx, standing)
 	})
 }
 
@@ -123,7 +143,37 @@ type reader struct {
 	streamed *int64
 }
 
-func (r *reader) read(ctx context.Context) error {
+// logon makes sure that the connection still leads to the system that the rows
+// are from, where SAP says which that is.
+func (r *reader) logon(ctx context.Context, anySystem bool) (rfc.Conn, error) {
+	conn, err := r.connection.dial(ctx)
+	if err != nil || r.notes.Nameless && !anySystem {
+		return conn, err
+	}
+	info, err := session{conn: conn, calls: ctx}.call("RFC_SYSTEM_INFO", rfc.Params{})
+	was, is := r.notes.SystemID, info.Fields["RFCSI_EXPORT-RFCSYSID"].Text
+	if was != "" && is != "" && was != is && !anySystem {
+		conn.Close()
+		return nil, fmt.Errorf("%w: the rows are from system %s, and the connection now leads to %s; change that back, or run `spile reload`", source.ErrHeld, was, is)
+	}
+	if err != nil {
+		// A function that the user may not call ends the session.
+		conn.Close()
+		if conn, err = r.connection.dial(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if is != was && is != "" || is == "" && (was == "" || anySystem) {
+		r.notes.SystemID, r.notes.Nameless = is, is == ""
+		if err := r.saveNotes(); err != nil {
+			conn.Close()
+			return nil, err
+		}
+	}
+	return conn, nil
+}
+
+func (r *reader) read(ctx context.Context, standing source.Standing) error {
 	definition, err := r.session.definition(r.Object)
 	if err != nil {
 		return err
@@ -133,14 +183,23 @@ func (r *reader) read(ctx context.Context) error {
 	if _, err := (envelope.Decoder{Settings: r.Settings}).Key(r.definition); err != nil {
 		return err
 	}
+	switch r.Request().Task {
+	case source.Snapshot:
+		return r.snapshot(ctx)
+	case source.Drain:
+		return r.drain(ctx)
+	}
+	if r.DeltaOnly && standing.Read == "" {
+		// The entity starts complete, with its columns and no rows.
+		if err := r.hand(source.Header{Phase: source.Load, Read: rand.Text()}, []byte(portClosed)); err != nil {
+			return err
+		}
+	}
 	if err := r.capture(ctx); err != nil {
 		return err
 	}
-	standing, err := r.Wait()
-	if err != nil || !standing.Owed {
-		return err
-	}
-	if err := context.Cause(ctx); err != nil {
+	standing, err = r.Wait()
+	if err != nil || !standing.Wanted {
 		return err
 	}
 	if err := r.fullRead(ctx); err != nil {

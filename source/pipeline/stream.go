@@ -15,6 +15,7 @@ import (
 const (
 	replication = "Replication"
 	initialLoad = "Initial Load"
+	deltaLoad   = "Delta Load"
 )
 
 const (
@@ -91,7 +92,6 @@ func (s *stream) run(ctx context.Context, config readerConfig) error {
 	if err := s.SetOpen(true); err != nil {
 		return err
 	}
-	config.Action = replication
 	s.preparing, s.heard, s.started = s.header.Phase == source.Stream, time.Now(), time.Now()
 	ended := false
 	err := s.runReader(s.session, config, func(g *graph) (err error) {

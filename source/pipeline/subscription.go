@@ -22,6 +22,8 @@ type subscription struct {
 	ID string `json:"id,omitempty"`
 	// Subscriber is the setting that it was made for.
 	Subscriber string `json:"subscriber,omitempty"`
+	// DeltaOnly is set where it was made with no load.
+	DeltaOnly bool `json:"delta_only,omitempty"`
 	// Live is set once its first stream has ended well. What resuming does
 	// before that is not known, so it is never tried.
 	Live bool `json:"live,omitempty"`
@@ -30,9 +32,27 @@ type subscription struct {
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 }
 
+// serves tells whether the subscription can be resumed under some settings.
+func (s subscription) serves(settings source.Settings) bool {
+	return s.Live && settings.Subscribes() && s.Object == settings.Object && s.Subscriber == settings.Subscriber
+}
+
+// action returns what the subscription was made to do.
+func (s subscription) action() string {
+	if s.DeltaOnly {
+		return deltaLoad
+	}
+	return replication
+}
+
 // notes is what the source remembers between rounds.
 type notes struct {
-	System  string        `json:"system"`
+	System string `json:"system"`
+	// SystemID is what SAP calls itself. Nameless is set where it does not tell.
+	SystemID string `json:"system_id,omitempty"`
+	Nameless bool   `json:"nameless,omitempty"`
+	// Allowed is the object whose release state has been looked at.
+	Allowed string        `json:"allowed,omitempty"`
 	Current *subscription `json:"current,omitempty"`
 	// Retired subscriptions may still be in SAP, and are to be erased.
 	Retired []subscription `json:"retired,omitempty"`

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -52,7 +51,25 @@ func (r *replay) Decode(p source.Package, known *record.Schema) (source.Decoded,
 	return envelope.Decoder{Settings: r.Settings}.Decode(p, known)
 }
 
-// Read keeps its position as the name of the full read, a slash, and the last file's name.
+// Kept implements [source.Source]. Recordings need no subscription.
+func (r *replay) Kept([]byte) (bool, []string) { return true, nil }
+
+// notes is what the source remembers between rounds.
+type notes struct {
+	// Names are the files that were there, so that one which arrives out of order is not passed over.
+	Names []string `json:"names"`
+	// Gone is set once a file that was read has been removed.
+	Gone bool `json:"gone,omitempty"`
+}
+
+// reader is one round. Its position is the name of the full read, a slash, and the last file's name.
+type reader struct {
+	source.Round
+	put    func(source.Package) error
+	folder string
+	names  []string
+}
+
 func (r *replay) Read(ctx context.Context, round source.Round) iter.Seq2[source.Package, error] {
 	return source.Packages(func(put func(source.Package) error) error {
 		standing, err := round.Wait()
@@ -60,80 +77,106 @@ func (r *replay) Read(ctx context.Context, round source.Round) iter.Seq2[source.
 			return err
 		}
 		read, last, _ := strings.Cut(standing.Position, "/")
-		read = cmp.Or(read, rand.Text())
-		loaded := read == standing.Read
-		if loaded && !r.Subscribes() {
+		task, loaded := round.Request().Task, read == standing.Read && read != ""
+		if loaded && !r.Subscribes() && task != source.Snapshot {
 			return nil
 		}
-		folder, names, err := r.pending(round, last)
-		if err != nil {
+		if !loaded && standing.Read != "" {
+			last = "" // a read that replaces rows starts from the first file
+		}
+		in := reader{Round: round, put: put}
+		if in.folder, in.names, err = r.list(); err != nil {
 			return err
 		}
-		for _, name := range names {
-			if err := context.Cause(ctx); err != nil {
-				return err
-			}
-			p, err := source.ReadRecording(filepath.Join(folder, name))
-			if err != nil {
-				return err
-			}
-			// A recording of changes says that the load before it had ended.
-			p.Last = p.Last || p.Phase == source.Changes
-			if p.Phase != source.Stream {
-				p.Phase = source.Load
-			}
-			if loaded {
+		first, whole, err := in.pending(last, standing.Reload || standing.Position+standing.Read == "")
+		switch {
+		case err != nil:
+			return err
+		case !whole && (task == source.Snapshot || !loaded && standing.Read != ""):
+			return errors.New("files that were read have been removed, so the recordings no longer hold all rows; `spile reload` reads those that are there")
+		case task == source.Snapshot, task == source.Sync && standing.Read != "" && (!loaded || standing.Owed && whole):
+			return in.readAll(ctx, !r.Subscribes())
+		case task == source.Drain && !loaded:
+			return source.ErrNotLive
+		case loaded:
+			return in.read(ctx, in.names[first:], read, func(p *source.Package) bool {
 				p.Phase = source.Changes
-			}
-			p.Format, p.ReadFollows = cmp.Or(p.Format, envelope.Format), false
-			p.Read, p.Position, p.Name = read, read+"/"+name, name
-			if err := put(p); err != nil {
-				return err
-			}
-			if !r.Subscribes() {
-				if standing, err := round.Wait(); err != nil || standing.Read == read {
-					return err
-				}
-			}
+				return false
+			})
 		}
-		return nil
+		return in.read(ctx, in.names[first:], cmp.Or(read, rand.Text()), func(p *source.Package) bool { return !r.Subscribes() && endsLoad(*p) })
 	})
 }
 
-// pending returns the files after last. The notes hold the names that were
-// there before, so that a file which arrives out of order is not passed over.
-func (r *replay) pending(round source.Round, last string) (folder string, names []string, err error) {
-	folder, names, err = r.list()
-	if err != nil {
-		return "", nil, err
+func endsLoad(p source.Package) bool {
+	if p.Last || p.Format != envelope.Format || p.Phase == source.Stream {
+		return p.Last
 	}
-	notes, err := round.Notes()
-	if err != nil {
-		return "", nil, err
-	}
-	var seen []string
-	if last != "" {
-		if err := json.Unmarshal(notes, &seen); err != nil {
-			return "", nil, err
+	_, last := envelope.Peek(p.Data)
+	return last
+}
+
+// readAll makes one full read of the load, and of the changes after it if they are wanted.
+func (r reader) readAll(ctx context.Context, onlyLoad bool) error {
+	ended := false
+	return r.read(ctx, r.names, rand.Text(), func(p *source.Package) bool {
+		ended = ended || endsLoad(*p)
+		p.Last = ended && (onlyLoad || p.Name == r.names[len(r.names)-1])
+		p.GoesOn = !p.Last
+		return p.Last
+	})
+}
+
+// read hands over files as a full read, unless edit says otherwise, until edit tells it to stop.
+func (r reader) read(ctx context.Context, names []string, read string, edit func(*source.Package) (stop bool)) error {
+	for _, name := range names {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		p, err := source.ReadRecording(filepath.Join(r.folder, name))
+		if err != nil {
+			return err
+		}
+		// A recording of changes says that the load before it had ended.
+		p.Last = p.Last || p.Phase == source.Changes
+		if p.Phase != source.Stream {
+			p.Phase = source.Load
+		}
+		p.Format, p.ReadFollows, p.GoesOn = cmp.Or(p.Format, envelope.Format), false, false
+		p.Read, p.Position, p.Name = read, read+"/"+name, name
+		stop := edit(&p)
+		if err := r.put(p); err != nil || stop {
+			return err
 		}
 	}
-	first := 0
-	for ; first < len(names) && names[first] <= last; first++ {
-		if _, found := slices.BinarySearch(seen, names[first]); !found {
-			return "", nil, fmt.Errorf("%s is new, but its name comes before %s, which has been read; give it a later name, or remove it",
-				filepath.Join(folder, names[first]), last)
+	return nil
+}
+
+// pending returns the place of the first file after last, and whether all before it are still there.
+func (r reader) pending(last string, afresh bool) (first int, whole bool, err error) {
+	var n notes
+	if !afresh {
+		if err := source.ReadNotes(r.Round, &n); err != nil {
+			return 0, false, err
 		}
 	}
-	if first == len(names) && last == "" {
-		round.Warn("there are no recorded packages in " + folder + " to load from")
+	for ; first < len(r.names) && r.names[first] <= last; first++ {
+		if _, found := slices.BinarySearch(n.Names, r.names[first]); !found {
+			return 0, false, fmt.Errorf("%s is new, but its name comes before %s, which has been read; give it a later name, or remove it",
+				filepath.Join(r.folder, r.names[first]), last)
+		}
 	}
-	if first == len(names) {
-		return folder, nil, nil
+	n.Gone = n.Gone || slices.ContainsFunc(n.Names, func(name string) bool {
+		_, found := slices.BinarySearch(r.names, name)
+		return !found && (name <= last || last == "")
+	})
+	if len(r.names) == 0 && last == "" {
+		r.Warn("there are no recorded packages in " + r.folder + " to load from")
 	}
-	if notes, err = json.Marshal(names); err != nil {
-		return "", nil, err
+	if first < len(r.names) {
+		err = source.WriteNotes(r.Round, notes{r.names, n.Gone})
 	}
-	return folder, names[first:], round.SaveNotes(notes)
+	return first, !n.Gone, err
 }
 
 // list finds the object's folder, in any case, and returns its packages in name order.

@@ -21,6 +21,9 @@ func (Target) ReadsChanges() bool { return false }
 
 func (t Target) path(entity string) string { return filepath.Join(t.Folder, entity+".parquet") }
 
+// Files implements [target.Target].
+func (t Target) Files(entity string) []string { return []string{t.path(entity)} }
+
 // Check implements [target.Target].
 func (t Target) Check(entity string) error { return target.CheckPath(t.path(entity), false) }
 

@@ -103,10 +103,12 @@ type rowReader struct {
 	row, next, present int // the row in hand, the slot that is likely next, and how many it has had
 	mode, counter      []byte
 	text, scratch      []byte
+	nullKey            string // a text of the row's key that is null
 }
 
 func (r *rowReader) readRow() error {
 	r.row, r.next, r.present, r.mode, r.counter = r.row+1, 0, 0, r.mode[:0], r.counter[:0]
+	r.nullKey = ""
 	err := r.readObject("")
 	if err == nil {
 		err = r.endRow()
@@ -194,6 +196,9 @@ func (r *rowReader) readValue(s *slot) error {
 	r.have(s)
 	switch text[0] {
 	case 'n':
+		if s.Type == "Edm.String" && slices.Contains(r.schema.Key, s.column) {
+			r.nullKey = s.Path
+		}
 		return nil
 	case '{', '[':
 		return fmt.Errorf("%s is not a single value", s.Path)
@@ -224,6 +229,8 @@ func (r *rowReader) endRow() error {
 	case mode == "U" && negative:
 		r.builder.Skip() // the old image, which the new one replaces
 		return nil
+	case mode == "D" && r.nullKey != "":
+		return fmt.Errorf("it is a delete, and its key %s is null", r.nullKey)
 	case mode == "D" && (negative || zero):
 		op = record.Delete
 	case mode != "" && mode != "C" && mode != "U" || counter != "1" && !zero:
@@ -233,7 +240,7 @@ func (r *rowReader) endRow() error {
 	}
 	for i := 0; r.present < len(r.slots) && i < len(r.slots); i++ {
 		s := &r.slots[i]
-		if s.row != r.row && (op != record.Delete && (s.Role == "" || r.Delta && s.Role == ChangeMode) || slices.Contains(r.schema.Key, s.column)) {
+		if s.row != r.row && (op != record.Delete && (s.Role == "" || r.Delta) || slices.Contains(r.schema.Key, s.column)) {
 			return fmt.Errorf("it lacks the property %s, which $metadata has", s.Path)
 		}
 	}

@@ -80,8 +80,9 @@ func TestValuesAreReadByTheirDeclaredType(t *testing.T) {
 			`"0a00ff00-0000-1000-8000-00000000000b"`: "0A00FF0000001000800000000000000B", `"0A00FF0000001000800000000000000B"`: "0A00FF0000001000800000000000000B",
 			`"0a00"`: "null!0a00",
 		},
-		{Type: "Edm.Binary"}: {`"CgD\/AA=="`: "0A00FF00", `""`: "", `null`: "null", `"ABCD"`: "001083", `"a*b"`: "null!a*b"},
-		raw16:                {`"0A00FF0000001000800000000000000B"`: "0A00FF0000001000800000000000000B", `"CgD/AAAAEACAAAAAAAAACw=="`: "0A00FF0000001000800000000000000B"},
+		{Type: "Edm.Binary"}:               {`"CgD\/AA=="`: "0A00FF00", `""`: "", `null`: "null", `"ABCD"`: "001083", `"0A00FF0000001000800000000000000B"`: "0A00FF0000001000800000000000000B", `"a*b"`: "null!a*b"},
+		{Type: "Edm.Binary", MaxLength: 4}: {`"0A00FF00"`: "0A00FF00", `"CgD/AA=="`: "0A00FF00", `"CgD/AAAA"`: "null!CgD/AAAA"},
+		raw16:                              {`"0A00FF0000001000800000000000000B"`: "0A00FF0000001000800000000000000B", `"CgD/AAAAEACAAAAAAAAACw=="`: "0A00FF0000001000800000000000000B"},
 	} {
 		p.Path = "V"
 		for value, want := range cases {
@@ -114,6 +115,7 @@ func TestRowsOfEveryShape(t *testing.T) {
 		`{"__metadata":{"uri":"x"},"Id":"1","To":{"__metadata":{},"At":{"Floor":3},"City":"Ulm"},"Items":{"__deferred":{}},"New":1,"M":""}`: "U|1|Ulm|3",
 		`{"\u0049d":"1","To":null,"M":""}`:     "U|1|null|null",
 		`{"Id":"1","M":"D"}`:                   "D|1|null|null",
+		`{"Id":null,"M":"D"}`:                  "its key Id is null",
 		`{"M":"D"}`:                            "row 1: it lacks the property Id",
 		`{"Id":"1","To":null}`:                 "row 1: it lacks the property M",
 		`{"Id":"1","Id":"1","Id":"1","M":"U"}`: "row 1: it lacks the property To/City",

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
@@ -31,8 +32,9 @@ type Property struct {
 	Scale     int    `json:"scale,omitempty"`
 	MaxLength int    `json:"max_length,omitempty"`
 	DateOnly  bool   `json:"date_only,omitempty"`
-	Amount    bool   `json:"amount,omitempty"`
-	Role      Role   `json:"role,omitempty"`
+	// Currency is the path of an amount's currency.
+	Currency string `json:"currency,omitempty"`
+	Role     Role   `json:"role,omitempty"`
 }
 
 // Name returns the name of the property's column.
@@ -88,8 +90,8 @@ func (p Property) column(timeOfDay record.Kind) (c record.Column, spell respell,
 	default:
 		return c, nil, fmt.Errorf("property %s has the type %q, which is not known", p.Path, p.Type)
 	}
-	if c.Name = p.Name(); p.Amount {
-		c.Amount = record.AsSent
+	if c.Name = p.Name(); p.Currency != "" {
+		c.Amount, c.Currency = record.AsSent, Property{Path: p.Currency}.Name()
 	}
 	c.Type, err = as.Type(timeOfDay)
 	return c, spell, err
@@ -155,13 +157,15 @@ func spellGUID(scratch, text []byte) []byte {
 	return scratch
 }
 
-// spellBinary reads base64. ODP writes RAW 16 as hex, which as base64 would be too long for it.
+// spellBinary reads base64. ODP writes RAW as hex, which as base64 would be too
+// long for the property, or where that has no length is 32 digits.
 func (p Property) spellBinary(scratch, text []byte) []byte {
-	if p.MaxLength == guidSize && len(text) == 2*guidSize {
+	zeroInBase64 := p.MaxLength == 0 && len(bytes.Trim(text, "A")) == 0
+	if len(text) == 2*cmp.Or(p.MaxLength, guidSize) && len(bytes.Trim(text, "0123456789ABCDEFabcdef")) == 0 && !zeroInBase64 {
 		return text
 	}
 	raw, err := base64.RawStdEncoding.AppendDecode(scratch, bytes.TrimRight(text, "="))
-	if err != nil {
+	if err != nil || p.MaxLength > 0 && len(raw) > p.MaxLength {
 		return text
 	}
 	return hex.AppendEncode(raw, raw)[len(raw):]

@@ -3,6 +3,7 @@ package feed
 import (
 	"bytes"
 	"errors"
+	"slices"
 
 	"github.com/spile-agent/spile/source/internal/jsonstring"
 )
@@ -71,4 +72,18 @@ func (s *scanner) value() ([]byte, error) {
 		}
 	}
 	return nil, errSyntax
+}
+
+// AppendValues appends the values of a row's named properties as they are spelt.
+func AppendValues(dst, row []byte, names []string) []byte {
+	s, left := scanner{data: row}, len(names)
+	for more := s.skip('{'); more && left > 0; more = s.skip(',') {
+		name, _ := s.value()
+		s.skip(':')
+		value, err := s.value()
+		if err == nil && len(name) > 2 && slices.Contains(names, string(name[1:len(name)-1])) {
+			dst, left = append(append(dst, value...), ','), left-1
+		}
+	}
+	return dst
 }

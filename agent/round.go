@@ -1,0 +1,185 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/spile-agent/spile/internal/disk"
+	"github.com/spile-agent/spile/kv"
+	"github.com/spile-agent/spile/source"
+)
+
+// round is one round of one entity: recover, read, spill, apply, publish.
+type round struct {
+	agent   *Agent
+	entity  *Entity
+	request SyncRequest
+	store   *kv.Store
+	log     *slog.Logger
+	result  SyncResult
+	applied int // packages
+	dropped bool
+
+	// task is what the source is asked for, and comparison is set in a verify.
+	task       source.Task
+	comparison *kv.Comparison
+	verifies   bool
+	// compared is set once the comparison has all of its read, and owedAgain where that will not be enough.
+	compared, owedAgain bool
+	// recovered names the last full read that had ended when the source was asked.
+	recovered string
+	// readStarted is set while a full read of this round has not ended.
+	readStarted atomic.Pointer[time.Time]
+}
+
+// begin opens a round. It must be ended, also after an error.
+func (a *Agent) begin(e *Entity, req SyncRequest) (r *round, err error) {
+	r = &round{agent: a, entity: e, request: req, log: a.log().With("entity", e.Name)}
+	r.result = SyncResult{Status: newStatus(e, Failed), Published: []string{}}
+	if req.Reload {
+		// A reload that cannot start sets nothing aside.
+		if err := a.open(e.Connection); err != nil {
+			return r, err
+		}
+	}
+	journal := false
+	for _, t := range e.Targets {
+		journal = journal || t.ReadsChanges()
+	}
+	if r.store, err = kv.Open(e.state, kv.Options{Journal: journal}); err != nil {
+		return r, err
+	}
+	return r, r.bind()
+}
+
+// end publishes if asked to, and records how the round went. What was applied is
+// right as far as it goes, also after a failure or a signal.
+func (r *round) end(ctx context.Context, err error, publish bool) SyncResult {
+	if r.store != nil {
+		if publish {
+			err = errors.Join(err, r.publish(context.WithoutCancel(ctx)))
+		}
+		err = cmp.Or(err, r.record(err))
+		err = errors.Join(err, r.close(ctx))
+	}
+	if r.result.Err = err; err != nil {
+		r.result.Error = new(err.Error())
+	}
+	return r.result
+}
+
+func (r *round) record(failure error) error {
+	called := !r.request.Offline && !r.dropped && r.result.Waits == nil
+	err := r.store.Control(func(c *kv.Control) {
+		if idle := r.applied == 0 && !r.result.FullRead && len(r.result.Published) == 0; idle && failure == nil && !called {
+			return // what failed before has not been tried again
+		}
+		if r.verifies {
+			return // it says nothing of whether a sync works
+		}
+		c.Error, c.Held = "", errors.Is(failure, ErrHeld)
+		if failure != nil {
+			c.Error = failure.Error()
+		} else if called {
+			c.LastSuccess = r.agent.now()
+		}
+	})
+	if err == nil {
+		r.result.Status, err = r.agent.status(r.entity, r.store)
+	}
+	return err
+}
+
+// close compacts a file that is mostly free.
+func (r *round) close(ctx context.Context) error {
+	const worthwhile = 256 << 10
+	if size, used, err := r.store.Usage(); err == nil && size > 2*used && size-used > worthwhile && !r.entity.oneOff && ctx.Err() == nil {
+		if err := r.agent.compact(ctx, r.entity, r.store); err != nil {
+			r.log.Warn("the state file is mostly free, and is not compacted: " + err.Error())
+		}
+	}
+	return r.store.Close()
+}
+
+// take applies what the spill holds, and then what the source has.
+func (r *round) take(ctx context.Context) (err error) {
+	if r.dropped {
+		return nil
+	}
+	ctx, stopReading := context.WithCancelCause(ctx)
+	defer stopReading(nil)
+	in, err := r.startIntake(stopReading)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(in.close(), err) }()
+	if err := in.recover(); err != nil || r.request.Offline {
+		return err
+	}
+	state, err := r.store.State()
+	if err != nil {
+		return err
+	}
+	if state.ReadOpen {
+		r.log.Warn(gap + "; a full read is owed")
+		if err := r.store.Control(func(c *kv.Control) { c.ReadOpen, c.Owed = false, gap }); err != nil {
+			return err
+		}
+	}
+	r.recovered = state.Read
+	return r.agent.calling(ctx, r.entity.Connection, func() error { return r.read(ctx, in) })
+}
+
+func (r *round) read(ctx context.Context, in *intake) error {
+	if err := r.roomFor(0); err != nil {
+		return err
+	}
+	for p, err := range r.entity.Source.Read(ctx, sourceSide{r, in}) {
+		switch {
+		case err != nil && in.wait() == nil && ctx.Err() == nil:
+			return r.countFailure(err)
+		case err != nil:
+			return err
+		case r.task == source.Snapshot:
+			in.add(0, p) // it changes nothing, and can be asked for again
+		default:
+			// SAP has already forgotten this package, so it is stored before anything can reject it.
+			id, err := spill(r.store, p)
+			if err != nil {
+				return fmt.Errorf("spill a package: %w", err)
+			}
+			if r.agent.AfterSpill != nil {
+				r.agent.AfterSpill(p.Header)
+			}
+			in.add(id, p)
+		}
+		if err := r.roomFor(p.Size); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// roomFor fails unless another package, of about the last one's size, can be kept and applied.
+func (r *round) roomFor(size int) error {
+	return needRoom(filepath.Dir(r.entity.state), max(r.agent.Config.reserve(), 4*int64(size)), "SAP is not asked for a package")
+}
+
+// reserve is the free space that a round needs.
+func (c *Config) reserve() int64 { return c.Memory / 4 }
+
+func needRoom(folder string, need int64, consequence string) error {
+	free, err := disk.Free(folder)
+	if err == nil && free < need {
+		return fmt.Errorf("%s, since %s has %s free and needs %s; make room", consequence, folder, humanize.IBytes(uint64(free)), humanize.IBytes(uint64(need)))
+	}
+	return nil // a file system that does not tell is not known to be full
+}

@@ -1,0 +1,66 @@
+package disk
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Prepare makes path's folder, and returns what path leads to, so that a link stays a link.
+func Prepare(path string) (string, error) {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return path, MakeFolder(filepath.Dir(path), 0o777)
+}
+
+// WriteFolder puts what fill writes into a new folder at path, whole or not at
+// all. A folder that is there is replaced only if replaceable agrees, and
+// of its files only those are removed whose names are ours.
+func WriteFolder(path string, perm fs.FileMode, ours func(name string) bool, replaceable, fill func(folder string) error) error {
+	path, err := Prepare(path)
+	if err != nil {
+		return err
+	}
+	if err := replaceable(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, old := range Leftovers(path) {
+		// The new name makes a writer that is still at work fail, where it would
+		// otherwise publish what is left of its folder.
+		if taken := TempName(path); os.Rename(old, taken) == nil {
+			remove(taken, ours)
+		}
+	}
+	temp := TempName(path)
+	if err := os.Mkdir(temp, perm); err != nil {
+		return err
+	}
+	defer remove(temp, ours)
+	if err := fill(temp); err != nil {
+		return err
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return Swap(temp, path)
+	}
+	return Rename(temp, path)
+}
+
+// remove removes what it can. What stays only takes room.
+func remove(folder string, ours func(name string) bool) {
+	entries, _ := os.ReadDir(folder)
+	for _, e := range entries {
+		if inner := filepath.Join(folder, e.Name()); e.IsDir() {
+			remove(inner, ours)
+		} else if ours(e.Name()) || strings.Contains(e.Name(), tempMark) {
+			_ = os.Remove(inner)
+		}
+	}
+	_ = os.Remove(folder)
+}
