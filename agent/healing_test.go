@@ -35,9 +35,14 @@ func TestALostReplyHeals(t *testing.T) {
 			r.loseReply()
 			r.sync()
 			r.leaves(2, 1)
+			if got := r.status().UnneededSubscriptions; !slices.Equal(got, []string{"WAREHOUSE"}) {
+				t.Errorf("status shows %v as not needed", got)
+			}
 			r.sim.ReleaseStale()
 			r.entity.Churn(10)
-			r.sync()
+			if got := r.sync().UnneededSubscriptions; len(got) > 0 {
+				t.Errorf("status shows %v as not needed", got)
+			}
 			r.leaves(1, 0)
 		})
 	}

@@ -33,6 +33,8 @@ type intake struct {
 	toDecode    chan job
 	stopReading func(error)
 	received    atomic.Int64
+	// reloading is set where the user has asked for a full read that may have other keys and types.
+	reloading bool
 
 	// These belong to the applier, and to others only after wait.
 	load             *kv.Load
@@ -61,7 +63,7 @@ func (r *round) startIntake(stopReading func(error)) (*intake, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &intake{round: r, toDecode: make(chan job), stopReading: stopReading, lastRead: state.Read}
+	in := &intake{round: r, toDecode: make(chan job), stopReading: stopReading, lastRead: state.Read, reloading: state.Reload}
 	toApply, room := make(chan job, queuedPackages), semaphore.NewWeighted(queuedBytes)
 	go func() {
 		defer close(toApply)
@@ -146,7 +148,10 @@ func (in *intake) recover() error {
 		return err
 	})
 	// Leaving the load moves the position past its packages.
-	return cmp.Or(in.after(in.leaveLoad), err)
+	if err = cmp.Or(in.after(in.leaveLoad), err); err != nil {
+		return err
+	}
+	return in.store.Abandon()
 }
 
 func (in *intake) handle(j job) {
@@ -226,7 +231,7 @@ func (in *intake) change(receipt kv.Receipt, j job) error {
 		}
 	}
 	counts, err := in.store.Apply(receipt, j.rows.Rows)
-	if j.pkg.ReadFollows && (errors.Is(err, kv.ErrNotLoaded) || errors.Is(err, record.ErrIncompatible)) {
+	if j.pkg.ReadFollows && (errors.Is(err, kv.ErrNotLoaded) || errors.Is(err, record.ErrIncompatible) && in.reloading) {
 		in.owedAgain = true
 		return in.store.Discard(receipt)
 	}

@@ -1,7 +1,9 @@
 package agent_test
 
 import (
+	stdcmp "cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"log/slog"
@@ -9,7 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -18,6 +22,7 @@ import (
 	"github.com/spile-agent/spile/internal/readback"
 	"github.com/spile-agent/spile/internal/sapsim"
 	"github.com/spile-agent/spile/kinds"
+	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/source"
 )
 
@@ -30,6 +35,8 @@ type rig struct {
 	folder string
 	// connection is its keys but for the password, and object is the entity's name there.
 	connection, object string
+	// ahead is how far the agent's clock is.
+	ahead atomic.Int64
 }
 
 // route is a way to reach the simulator, and how that behaves.
@@ -37,6 +44,7 @@ type route struct {
 	overOData, gateway bool
 	switches           sapsim.Switches
 	odata              sapsim.ODataSwitches
+	rows               int
 }
 
 func (via route) rig(t *testing.T, entity string, settings ...string) *rig {
@@ -45,7 +53,7 @@ func (via route) rig(t *testing.T, entity string, settings ...string) *rig {
 }
 
 func (via route) start(t *testing.T, entity string, settings ...string) *rig {
-	sim, err := sapsim.Start(sapsim.Options{Seed: 3, Rows: 300, Switches: via.switches, OData: via.odata})
+	sim, err := sapsim.Start(sapsim.Options{Seed: 3, Rows: stdcmp.Or(via.rows, 300), Switches: via.switches, OData: via.odata})
 	fixture.Check(t, err)
 	t.Cleanup(func() { fixture.Check(t, sim.Close()) })
 	r := &rig{T: t, sim: sim, entity: sim.Entity(entity), folder: t.TempDir(), object: entity, connection: builtinConnection(sim)}
@@ -103,7 +111,7 @@ entities:
 `, connection, strings.Join(settings, ", ")), 0o600))
 	config, err := agent.LoadConfig(path, kinds.All())
 	fixture.Check(r, err)
-	r.Agent = &agent.Agent{Config: config, Log: slog.New(slog.DiscardHandler)}
+	r.Agent = &agent.Agent{Config: config, Log: slog.New(slog.DiscardHandler), Now: func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) }}
 }
 
 func (r *rig) round(ctx context.Context, req agent.SyncRequest) (result agent.SyncResult) {
@@ -198,4 +206,35 @@ func (r recorder) Read(ctx context.Context, round source.Round) iter.Seq2[source
 			}
 		}
 	}
+}
+
+func (r *rig) pass(d time.Duration) { r.ahead.Add(int64(d)) }
+
+// drift makes changes that SAP's capture has, and that never reach the rig's state.
+func (r *rig) drift(change func()) {
+	r.Helper()
+	path := filepath.Join(r.Config.State, "e.db")
+	state, err := os.ReadFile(path)
+	fixture.Check(r, err)
+	change()
+	targets := r.Config.Entities[0].Targets
+	r.Config.Entities[0].Targets = nil
+	fixture.Check(r, r.round(r.Context(), agent.SyncRequest{}).Err)
+	r.Config.Entities[0].Targets = targets
+
+	store, err := kv.Open(path, kv.Options{})
+	fixture.Check(r, err)
+	after, stateErr := store.State()
+	notes, err := store.Notes()
+	fixture.Check(r, errors.Join(stateErr, err, store.Close(), os.WriteFile(path, state, 0o600)))
+	store, err = kv.Open(path, kv.Options{})
+	fixture.Check(r, err)
+	fixture.Check(r, errors.Join(store.SaveNotes(notes), store.Control(func(c *kv.Control) { c.Position = after.Position }), store.Close()))
+}
+
+func (r *rig) status() agent.Status {
+	r.Helper()
+	all, err := r.Status(agent.Selection{})
+	fixture.Check(r, err)
+	return all[0]
 }

@@ -15,6 +15,8 @@ type benchCase struct {
 	partitionBy   string
 	// alone is set where DuckDB only loads the sorted rows once, to check spile's.
 	alone bool
+	// again is a command that is timed after the load, and must change nothing.
+	again string
 }
 
 func allCases() []benchCase {
@@ -27,6 +29,8 @@ func allCases() []benchCase {
 		{name: "refresh", title: "export after 1% scattered changes", load: sortedLoad, changes: onePercent, export: true},
 		{name: "partitioned", title: "export partitioned by SalesOrganization", load: sortedLoad, export: true, partitionBy: "SalesOrganization"},
 		{name: "odata", title: "OData load from saved pages on loopback", load: odataLoad, alone: true},
+		{name: "reconcile", title: "reconcile of unchanged rows, unsorted", load: unsortedLoad, again: "reload", alone: true},
+		{name: "verify", title: "verify of unchanged rows, unsorted", load: unsortedLoad, again: "verify", alone: true},
 	}
 }
 

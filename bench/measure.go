@@ -103,6 +103,9 @@ func (t trial) steps() []step {
 	if c.changes != "" {
 		steps = append(steps, step{c.changes, func(ctx context.Context) (outcome, error) { return t.apply(ctx, t.dir, c.changes) }})
 	}
+	if c.again != "" {
+		steps = append(steps, step{run: func(ctx context.Context) (outcome, error) { return t.tool.(spile).unchanging(ctx, t.dir, c.again) }})
+	}
 	if c.export {
 		steps = append(steps, step{run: t.writeOutput})
 	}

@@ -2,6 +2,9 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -63,6 +66,25 @@ func (s spile) export(ctx context.Context, dir, to, partitionBy string) (outcome
 		args = append(args, "--partition-by", partitionBy)
 	}
 	return s.command(ctx, dir, args...)
+}
+
+// unchanging runs a command, and fails if the entity's position has moved, since any target would then be written.
+func (s spile) unchanging(ctx context.Context, dir, command string) (outcome, error) {
+	position := func() (string, error) {
+		var all []struct{ Position string }
+		o, err := s.command(ctx, dir, "status", "--json")
+		if err = errors.Join(err, json.Unmarshal([]byte(o.stdout), &all)); err != nil {
+			return "", err
+		}
+		return all[0].Position, nil
+	}
+	before, beforeErr := position()
+	o, err := s.command(ctx, dir, command, entityName)
+	after, afterErr := position()
+	if err = errors.Join(beforeErr, err, afterErr); err == nil && before != after {
+		err = fmt.Errorf("the position went from %s to %s", before, after)
+	}
+	return o, err
 }
 
 func (s spile) command(ctx context.Context, dir string, args ...string) (outcome, error) {

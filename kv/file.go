@@ -57,8 +57,13 @@ func openFile(path string, options bolt.Options) (*file, error) {
 
 // openCurrent opens the file that is at path once its lock is had. The process
 // that held the lock may have put another in its place.
-func openCurrent(path string, options bolt.Options) (*bolt.DB, error) {
+func openCurrent(path string, options bolt.Options) (db *bolt.DB, err error) {
 	var opened *os.File
+	defer func() {
+		if db == nil && err == nil {
+			abandon(opened) // bbolt has met a bad page, and is panicking
+		}
+	}()
 	options.OpenFile = func(name string, flag int, perm os.FileMode) (_ *os.File, err error) {
 		opened, err = os.OpenFile(name, flag, perm)
 		return opened, err

@@ -47,12 +47,12 @@ type LoadState struct {
 type Load struct {
 	LoadState
 	sorter
-	// reconciles is set where rows are served, so that the read may change only some.
-	reconciles bool
-	last       record.Sequence
-	pending    *merge
-	receipts   []Receipt
-	writing    lane
+	// served is set where an earlier read has ended.
+	served   bool
+	last     record.Sequence
+	pending  *merge
+	receipts []Receipt
+	writing  lane
 }
 
 // Load goes on with the named full read, or starts it in place of any other.
@@ -65,7 +65,7 @@ func (s *Store) Load(read string) (*Load, error) {
 		}
 		l.LoadState, l.last = *t.state.Load, t.state.Sequence
 		l.last.Counter++
-		l.reconciles = t.state.Loaded()
+		l.served = t.state.Loaded()
 		return err
 	})
 	if err != nil {
@@ -141,7 +141,7 @@ func (l *Load) startFlush() error {
 	var blocks, sorted []newPiece
 	switch {
 	case len(rows) == 0:
-	case !l.reconciles && len(l.Runs) == 0 && (l.LastKey == nil || bytes.Compare(m.Keys.At(int(rows[0])), l.LastKey) > 0):
+	case !l.reconciles() && len(l.Runs) == 0 && (l.LastKey == nil || bytes.Compare(m.Keys.At(int(rows[0])), l.LastKey) > 0):
 		l.LastKey = append([]byte{}, m.Keys.At(int(rows[len(rows)-1]))...)
 		blocks, err = l.blocks(m, rows)
 	default:
@@ -214,6 +214,22 @@ func (l *Load) openScratch() error {
 	}
 	l.scratch = scratch
 	return disk.SyncFolder(filepath.Dir(scratch.path))
+}
+
+// Abandon drops a staged full read of rows that are served, unless it has ended.
+// Such a read is never taken up again, since changes may have come since.
+func (s *Store) Abandon() error {
+	if state, err := s.State(); err != nil || !state.Loaded() || state.Load == nil || state.Load.Ended {
+		return err
+	}
+	err := s.update(func(t *txn) error {
+		t.state.Load = nil
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.sweep()
 }
 
 // Close ends the use of l. What was flushed stays staged.

@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"os"
 	"unsafe"
 
 	bolt "go.etcd.io/bbolt"
@@ -22,4 +23,10 @@ func willRead(data []byte) {
 		within := start % uintptr(unix.Getpagesize())
 		_, _, _ = unix.Syscall(unix.SYS_MADVISE, start-within, within+uintptr(len(data)), unix.MADV_WILLNEED)
 	}
+}
+
+// abandon lets go of a file that bbolt has mapped. The map would keep its lock.
+func abandon(f *os.File) {
+	_ = unix.Flock(int(f.Fd()), unix.LOCK_UN)
+	_ = f.Close()
 }

@@ -2,9 +2,15 @@
 
 package kv
 
-import bolt "go.etcd.io/bbolt"
+import (
+	"os"
+
+	bolt "go.etcd.io/bbolt"
+)
 
 // These systems are left to manage mapped pages by themselves.
 
 func releasePages(*bolt.Tx) {}
 func willRead([]byte)       {}
+
+func abandon(f *os.File) { _ = f.Close() }

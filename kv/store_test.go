@@ -244,3 +244,21 @@ func TestBlocksAreJoinedWhereTheFooterWouldBeTooLarge(t *testing.T) {
 		t.Errorf("the row groups have %v rows", got)
 	}
 }
+
+func TestAStateFileThatIsReplacedWhileItsLockIsAwaited(t *testing.T) {
+	r := newRig(t, t.TempDir(), kv.Options{})
+	fixture.Check(t, r.fullRead(t, rows(record.Load, 0, 20_000)))
+	waiter := make(chan error)
+	go func() {
+		store, err := kv.Open(r.path, kv.Options{})
+		if err == nil {
+			err = errors.Join(store.SaveNotes([]byte("later")), store.Close())
+		}
+		waiter <- err
+	}()
+	fixture.Check(t, errors.Join(r.store.Compact(t.Context()), <-waiter))
+	r.reopen(t)
+	if notes, err := r.store.Notes(); string(notes) != "later" {
+		t.Errorf("notes = %q, %v", notes, err)
+	}
+}

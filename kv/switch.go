@@ -16,26 +16,23 @@ type Rules struct {
 	Ended func(*Control)
 }
 
-// errUnlike ends a comparison that only has to tell whether anything differs.
-var errUnlike = errors.New("the rows differ")
-
 // Finish makes the served rows those of a read that has ended. Where it can, it
 // reconciles: it applies only the differences, as changes, and returns their
-// counts. A first read, one with other keys or types, and one that finds the
-// served rows damaged replace them all at once. After a failure the read stays
-// staged for another try.
+// counts. A first read, one with no key or with other keys or types, and one
+// that finds the served rows damaged replace them all at once. After a failure
+// the read stays staged for another try.
 func (l *Load) Finish(rules Rules) (counts Counts, err error) {
-	if l.reconciles || len(l.Runs) > 0 {
+	if l.reconciles() || len(l.Runs) > 0 {
 		if err := l.openScratch(); err != nil {
 			return counts, err
 		}
 	}
 	reconciled := false
-	if l.reconciles {
+	if l.reconciles() {
 		counts, err = l.reconcile(rules)
 		reconciled = err == nil
 	}
-	if !l.reconciles || errors.Is(err, errUnlike) || errors.Is(err, ErrDamaged) || errors.Is(err, record.ErrIncompatible) {
+	if !l.reconciles() || errors.Is(err, ErrDamaged) || errors.Is(err, record.ErrIncompatible) {
 		err = l.mergeRuns(rules.OnlyStored)
 	}
 	if err != nil {
@@ -61,6 +58,8 @@ func (l *Load) Finish(rules Rules) (counts Counts, err error) {
 	})
 	return counts, errors.Join(err, l.store.sweep())
 }
+
+func (l *Load) reconciles() bool { return l.served && len(l.schema.Key) > 0 }
 
 // runs returns all that is staged, in arrival order.
 func (l *Load) runs() []run {
@@ -102,9 +101,7 @@ func (l *Load) mergeRuns(empty bool) error {
 func (l *Load) reconcile(rules Rules) (Counts, error) {
 	so := l.sorter
 	err := l.store.View(func(v *View) (err error) {
-		if so.schema = v.schema; l.Schema != 0 {
-			so.schema, err = v.schema.Widen(l.schema)
-		}
+		so.schema, err = v.schema.Widen(l.schema)
 		return err
 	})
 	if err != nil {
@@ -116,9 +113,6 @@ func (l *Load) reconcile(rules Rules) (Counts, error) {
 		return Counts{}, err
 	}
 	d := differ{sorter: &so, onlyStored: rules.OnlyStored, step: func(m *merge, _, differing [][2]int32) error {
-		if len(so.schema.Key) == 0 && len(differing) > 0 {
-			return errUnlike // changes by place would serve a mix of two reads
-		}
 		return so.keep(changes, m, differing)
 	}}
 	if err := d.diff(l.runs()); err != nil {

@@ -12,6 +12,7 @@ connections:
     params: {ashost: sap.example.com, sysnr: 00, client: 100, user: SPILE, lang: EN}
     # Or password_file, or password_command. It is read at each logon.
     password_env: SAP_PASSWORD
+    # window: 22:00-06:00        # when SAP may be called; by default always
 
   # ODP over OData, the route that SAP names as allowed. Its objects are SERVICE/EntitySet.
   # gateway:
@@ -30,12 +31,13 @@ entities:
 
     # All that follows is optional.
     # subscriber: WAREHOUSE      # the subscription's name in SAP; by default spile makes one up
-    # load: initial_and_delta    # or initial, for one full load and no changes
+    # load: initial_and_delta    # or initial, for one full load and no changes; or delta
     # capture: compare           # read everything in each round, where SAP captures no changes
     # key: [SalesOrder]          # by default the entity's own key; or none
     # allow_unreleased: true     # for an entity that SAP has not released
     # prepare_timeout: 30m       # the longest wait for SAP to prepare a load
     # quiet_period: 60s          # the silence that ends a round
+    # reconcile: 168h            # the time from one full comparison with SAP to the next; or off
     # targets: [lake]            # by default all
 
 targets:

@@ -11,7 +11,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -166,5 +168,51 @@ func TestTheProxyVariablesAreHonoured(t *testing.T) {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
+	s.equalsSimulator(s.snapshot())
+}
+
+func TestSignals(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a process cannot be sent a signal")
+	}
+	s := newSite(t, "I_SalesOrder", 500)
+	s.spile("sync")
+	// signalled runs a sync, and calls signal while SAP holds its first package back.
+	signalled := func(signal func(*os.Process, <-chan struct{})) *os.ProcessState {
+		s.entity.Churn(100)
+		cmd, started, ended := s.command("sync"), make(chan struct{}), make(chan struct{})
+		s.sim.MangleNextPackage(func(envelope string) string {
+			<-started
+			signal(cmd.Process, ended)
+			return envelope
+		})
+		fixture.Check(t, cmd.Start())
+		close(started)
+		_ = cmd.Wait() // its state tells
+		close(ended)
+		return cmd.ProcessState
+	}
+	for _, first := range []os.Signal{syscall.SIGTERM, os.Interrupt} {
+		reads := s.sim.FullReads()
+		state := signalled(func(p *os.Process, _ <-chan struct{}) { _ = p.Signal(first) })
+		s.equalsSimulator(s.snapshot())
+		if s.spile("sync"); !state.Success() || s.sim.RunningGraphs() > 0 || s.sim.FullReads() != reads {
+			t.Errorf("after %v: %v, with %d graphs and %d full reads", first, state, s.sim.RunningGraphs(), s.sim.FullReads()-reads)
+		}
+	}
+	state := signalled(func(p *os.Process, ended <-chan struct{}) {
+		for tick := time.Tick(10 * time.Millisecond); ; {
+			select {
+			case <-ended:
+				return
+			case <-tick:
+				_ = p.Signal(syscall.SIGTERM)
+			}
+		}
+	})
+	if state.Exited() {
+		t.Errorf("after a second signal: %v", state)
+	}
+	s.spile("sync")
 	s.equalsSimulator(s.snapshot())
 }

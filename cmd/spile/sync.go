@@ -40,7 +40,7 @@ func (p *program) recoverCommand() *cli.Command {
 
 func (p *program) reloadCommand() *cli.Command {
 	return &cli.Command{
-		Name: "reload", Usage: "set the spill aside and read everything again; the rows stay served meanwhile", ArgsUsage: "ENTITY",
+		Name: "reload", Usage: "set the spill aside, read everything again and apply the differences; the rows stay served meanwhile", ArgsUsage: "ENTITY",
 		Flags:  []cli.Flag{massDeleteFlag(), windowFlag(), jsonFlag()},
 		Action: p.withAgent(1, 1, p.round(agent.SyncRequest{Reload: true})),
 	}

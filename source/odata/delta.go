@@ -40,7 +40,7 @@ func (r *reader) subscribe(ctx context.Context) error {
 	}
 	owned := r.notes.Objects
 	if !r.notes.owns(r.Object) {
-		r.notes.Objects = append(owned, r.Object)
+		r.notes.Objects = append(r.notes.Objects, r.Object)
 	}
 	r.notes.subscription = subscription{Object: r.Object, Load: rand.Text(), Shape: r.shape()}
 	if err := r.saveNotes(); err != nil {

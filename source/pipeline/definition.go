@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -70,3 +71,25 @@ func (d definition) dictionary() (columns []envelope.Column) {
 func (d definition) published() bool { return slices.ContainsFunc(nodes(d.result), isPublished) }
 
 func isPublished(n node) bool { return n.fields["CDS_PUBLISHED"].IsSet() }
+
+// noteColumns owes a full read when a transport has added, dropped or retyped a
+// column, or changed the key: SAP logs no change for the rows that this touches.
+// A column's place and length play no part.
+func (r *reader) noteColumns() error {
+	var columns []string
+	for _, c := range r.definition {
+		columns = append(columns, fmt.Sprintln(strings.ToUpper(c.Name), c.DataType, c.InKey()))
+	}
+	slices.Sort(columns)
+	was, is := r.notes.Columns, fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(columns, ""))))
+	if was == is {
+		return nil
+	}
+	if was != "" && r.Subscribes() {
+		if err := r.Owe("the entity's columns have changed in SAP"); err != nil {
+			return err
+		}
+	}
+	r.notes.Columns = is
+	return r.saveNotes()
+}

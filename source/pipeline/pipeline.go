@@ -189,6 +189,9 @@ func (r *reader) read(ctx context.Context, standing source.Standing) error {
 	case source.Drain:
 		return r.drain(ctx)
 	}
+	if err := r.noteColumns(); err != nil {
+		return err
+	}
 	if r.DeltaOnly && standing.Read == "" {
 		// The entity starts complete, with its columns and no rows.
 		if err := r.hand(source.Header{Phase: source.Load, Read: rand.Text()}, []byte(portClosed)); err != nil {

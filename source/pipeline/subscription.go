@@ -51,6 +51,8 @@ type notes struct {
 	// SystemID is what SAP calls itself. Nameless is set where it does not tell.
 	SystemID string `json:"system_id,omitempty"`
 	Nameless bool   `json:"nameless,omitempty"`
+	// Columns is a digest of the entity's definition.
+	Columns string `json:"columns,omitempty"`
 	// Allowed is the object whose release state has been looked at.
 	Allowed string        `json:"allowed,omitempty"`
 	Current *subscription `json:"current,omitempty"`
