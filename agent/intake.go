@@ -148,10 +148,7 @@ func (in *intake) recover() error {
 		return err
 	})
 	// Leaving the load moves the position past its packages.
-	if err = cmp.Or(in.after(in.leaveLoad), err); err != nil {
-		return err
-	}
-	return in.store.Abandon()
+	return cmp.Or(in.after(in.leaveLoad), err)
 }
 
 func (in *intake) handle(j job) {
@@ -218,6 +215,9 @@ func (in *intake) apply(j job) (err error) {
 
 func (in *intake) change(receipt kv.Receipt, j job) error {
 	if err := in.leaveLoad(); err != nil {
+		return err
+	}
+	if err := in.store.Abandon(); err != nil {
 		return err
 	}
 	if j.rows.Rows == nil || j.rows.Rows.Len() == 0 {

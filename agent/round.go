@@ -135,7 +135,15 @@ func (r *round) take(ctx context.Context) (err error) {
 		}
 	}
 	r.recovered = state.Read
-	return r.agent.calling(ctx, r.entity.Connection, func() error { return r.read(ctx, in) })
+	if err := r.agent.calling(ctx, r.entity.Connection, func() error { return r.read(ctx, in) }); err != nil {
+		return err
+	}
+	return in.after(func() error {
+		if in.load != nil {
+			return nil
+		}
+		return r.store.Abandon() // the source has not taken it up
+	})
 }
 
 func (r *round) read(ctx context.Context, in *intake) error {

@@ -25,6 +25,9 @@ func (s sourceSide) Wait() (source.Standing, error) {
 	}
 	state.ReadOpen = false // this round has opened it
 	standing.Wanted = standing.Owed || state.Read == s.recovered && s.agent.wanted(s.entity, state) != ""
+	if state.Load != nil && !state.Load.Ended {
+		standing.Staging = state.Load.Read
+	}
 	if load := s.in.load; load != nil {
 		standing.Staged, standing.Loading = load.Received, load.Plain
 	}

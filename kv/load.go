@@ -217,7 +217,7 @@ func (l *Load) openScratch() error {
 }
 
 // Abandon drops a staged full read of rows that are served, unless it has ended.
-// Such a read is never taken up again, since changes may have come since.
+// It must not be taken up again once changes have overtaken it.
 func (s *Store) Abandon() error {
 	if state, err := s.State(); err != nil || !state.Loaded() || state.Load == nil || state.Load.Ended {
 		return err

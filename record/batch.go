@@ -15,10 +15,17 @@ const (
 	Update  Op = 'U' // from a source, it may be an insert too
 	Delete  Op = 'D'
 	Archive Op = 'A' // gone from the source by archiving
+	// Optional is a row of a full read that replaces a stored row, and is not
+	// wanted where there is none.
+	Optional Op = 'O'
+	// Expel takes a row out that is no longer wanted, whatever becomes of deletes.
+	Expel Op = 'X'
+	// Kept is a row that is gone from the source, and stays.
+	Kept Op = 'K'
 )
 
 // Removes tells whether the row is gone. Such a row has only its key.
-func (o Op) Removes() bool { return o == Delete || o == Archive }
+func (o Op) Removes() bool { return o == Delete || o == Archive || o == Expel }
 
 // Heads is what a merge needs to know of each row.
 type Heads struct {

@@ -13,6 +13,7 @@ type Standing string
 // The standings of an amount column.
 const (
 	Shifted Standing = "shifted" // a business amount: 1500 JPY
+	Stored  Standing = "stored"  // as in SAP's tables: 15.00 JPY
 	AsSent  Standing = "as sent" // the source does not say
 )
 

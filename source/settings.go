@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/record/filter"
 )
 
 // Compare is the capture method that reads everything in each round.
@@ -20,6 +21,11 @@ type Settings struct {
 	// Key overrides the source's own key. With NoKey the rows have none.
 	Key   []string
 	NoKey bool
+	// Hint is the entity's filter, where a full read may leave out the rows that
+	// fail it. Changes must come whether they pass or not.
+	Hint *filter.Expr
+	// Wants, if set, tells whether a column outside the key is needed.
+	Wants func(column string) bool
 	// TimeOfDay is the kind that times become.
 	TimeOfDay record.Kind
 	// InitialOnly asks for a full read and no changes.

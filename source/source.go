@@ -123,6 +123,9 @@ type Standing struct {
 	Position string
 	// Read names the last full read that ended.
 	Read string
+	// Staging names a full read that has not ended, and is staged up to Position.
+	// Further packages of that name go on with it.
+	Staging string
 	// Owed tells whether the rows need a full read. Wanted is also set where one
 	// is due, as in each round of [Compare].
 	Owed, Wanted bool
@@ -150,6 +153,9 @@ const (
 	// Stream is a full read that ends where a change follows its rows, and that
 	// no package's word can end.
 	Stream Phase = "stream"
+	// Keys is a read of only the key's columns, which ends as a Load does. It
+	// deletes the stored rows that it lacks, and is no full read.
+	Keys Phase = "keys"
 )
 
 // Header is all but the data that it takes to apply a package offline.
@@ -164,12 +170,17 @@ type Header struct {
 	// ReadFollows is set on changes that a later full read will cover, so that
 	// they may be dropped where they do not fit the stored rows.
 	ReadFollows bool `json:"read_follows,omitempty"`
-	// Position is where the source stands after this package.
+	// Scope is a filter, on a package of Keys. Only stored rows that pass it are deleted.
+	Scope string `json:"scope,omitempty"`
+	// Position is where the source stands after this package. It and the data
+	// may hold rows' values, and the rest of the header and the notes must not.
 	Position string `json:"position,omitempty"`
 	// Name tells people which package this is.
 	Name     string    `json:"name,omitempty"`
 	Received time.Time `json:"received"`
 	Size     int       `json:"size"`
+	// Sealed is set where the data and the position are encrypted.
+	Sealed bool `json:"sealed,omitempty"`
 	// Format names the decoder, and Context is for it.
 	Format  string          `json:"format"`
 	Context json.RawMessage `json:"context,omitempty"`
@@ -185,6 +196,8 @@ type Package struct {
 type Decoded struct {
 	// Rows is nil, or has no rows, where the package holds none.
 	Rows *record.Batch
+	// Omitted names the object's columns that were not asked for.
+	Omitted []string
 	// Last is set where the package says that it is the last of its read.
 	Last bool
 }
