@@ -155,20 +155,30 @@ func (a *Agent) reading(e *Entity, do func(*kv.Store) error) error {
 	return e.blame(err)
 }
 
-// viewing calls do with the rows of the named entity.
+// viewing calls do with the rows of the named entity, or with its staged deletes.
 func (a *Agent) viewing(name string, do func(*Entity, *kv.View) error) error {
+	view := (*kv.Store).View
 	e, err := a.entity(name)
+	if own, ok := strings.CutSuffix(strings.ToUpper(name), stagedSuffix); err != nil && ok {
+		if owner, _ := a.entity(own); owner != nil && owner.stages() {
+			e, err, view = new(*owner), nil, (*kv.Store).ViewStaged
+			e.Name += stagedSuffix
+		}
+	}
 	if err != nil {
 		return err
 	}
-	return a.viewingEntity(e, func(v *kv.View) error { return do(e, v) })
+	return a.viewingEntity(e, view, func(v *kv.View) error { return do(e, v) })
 }
 
-func (a *Agent) viewingEntity(e *Entity, do func(*kv.View) error) error {
+func (a *Agent) viewingEntity(e *Entity, view func(*kv.Store, func(*kv.View) error) error, do func(*kv.View) error) error {
 	loaded := false
 	err := a.reading(e, func(store *kv.Store) error {
-		return store.View(func(v *kv.View) error {
+		return view(store, func(v *kv.View) error {
 			loaded = true
+			if err := e.holdsClearText(v.Schema()); err != nil {
+				return err
+			}
 			return do(v)
 		})
 	})

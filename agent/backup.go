@@ -223,7 +223,7 @@ func (a *Agent) Compact(ctx context.Context, s Selection) (all []Compacted, err 
 // compact closes the store, unless there is no room.
 func (a *Agent) compact(ctx context.Context, e *Entity, store *kv.Store) error {
 	_, used, err := store.Usage()
-	if err = cmp.Or(err, needRoom(filepath.Dir(e.state), used+used/16, "the state file is left as it is")); err != nil {
+	if err = cmp.Or(err, needRoom(e.folder(), used+used/16, "the state file is left as it is")); err != nil {
 		return err
 	}
 	return store.Compact(ctx)

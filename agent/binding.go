@@ -9,6 +9,7 @@ import (
 
 	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/record/shape"
 )
 
 // binding is how the state stands to the source and the settings that the
@@ -49,12 +50,15 @@ func (e *Entity) binding(store *kv.Store) (b binding, err error) {
 		key = "none"
 	}
 	// Naming the key that the rows already have changes nothing.
-	if b.origin["key"] = key; key != was["key"] && (key == "" || !strings.EqualFold(key, strings.Join(schema.KeyNames(), ", "))) {
+	if b.origin["key"] = key; key != was["key"] && (key == "" || !strings.EqualFold(key, strings.Join(shape.Unshaped(schema).KeyNames(), ", "))) {
 		differences = append(differences, fmt.Sprintf("key was %q and is now %q", was["key"], key))
 	}
 	if b.differs = was != nil && differences != nil; b.differs && b.state.Loaded() {
 		b.hold = fmt.Errorf("%w: the state does not belong to this configuration (%s); change that back, or run `spile reload %s`",
 			ErrHeld, strings.Join(differences, "; "), e.Name)
+	}
+	if e.reshaped(b.state, schema) {
+		b.state.Owed, b.state.Reload = cmp.Or(b.state.Owed, reshaping), true // as it will be
 	}
 	if b.state.HandedOver {
 		b.hold = fmt.Errorf("%w: the state was handed over to another host; if that never ran, `spile restore` takes it back, and `spile reload %s` starts beside it with a subscription of its own",
@@ -81,10 +85,15 @@ func (r *round) bind() error {
 	if err == nil && (b.state.HandedOver || b.state.Origin != nil && b.origin["kind"] != b.state.Origin["kind"]) {
 		err = r.store.SaveNotes(nil)
 	}
+	if err == nil {
+		err = r.reshape()
+	}
 	if err != nil || maps.Equal(b.origin, b.state.Origin) && !b.state.Dropped && !b.state.HandedOver {
 		return err
 	}
-	return r.store.Control(func(c *kv.Control) { c.Origin, c.Dropped, c.HandedOver = b.origin, false, false })
+	return r.store.Control(func(c *kv.Control) {
+		c.Origin, c.Dropped, c.HandedOver, c.Shape = b.origin, false, false, r.entity.shape()
+	})
 }
 
 // ownNotes returns the source's notes, unless they belong to another host now.

@@ -47,6 +47,9 @@ func (a *Agent) locate(p Place) (e Entity, err error) {
 	}
 	e = a.Config.Defaults
 	e.Name, e.Settings.Object = p.Object, p.Object
+	if err := e.settleShape(a.Config); err != nil {
+		return e, usagef("%v", err)
+	}
 	e.Connection, err = a.connection(cmp.Or(p.Connection, e.Connection))
 	return e, err
 }

@@ -17,7 +17,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/record/shape"
 	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/target"
 )
@@ -42,6 +44,7 @@ type Config struct {
 	Defaults Entity
 
 	limits map[string]*limits // of each connection
+	secret Password
 }
 
 const stateExtension = ".db"
@@ -49,6 +52,8 @@ const stateExtension = ".db"
 func (c *Config) statePath(entity string) string {
 	return filepath.Join(c.State, strings.ToLower(entity)+stateExtension)
 }
+
+func (e *Entity) folder() string { return filepath.Dir(e.state) }
 
 // Entity is one object that is kept in step.
 type Entity struct {
@@ -59,6 +64,9 @@ type Entity struct {
 	Targets    map[string]target.Target
 	// MaxDelete is the percentage of rows that a full read may remove unasked.
 	MaxDelete int
+	// Shape is the form of its rows, and Deletes and Archived say what becomes of such rows.
+	Shape             shape.Rules
+	Deletes, Archived kv.Treatment
 	// Reconcile is the time from one full read to the next, or 0 for none.
 	Reconcile time.Duration
 
@@ -109,16 +117,21 @@ func load(root Section, state string, kinds Kinds) (*Config, error) {
 	var defaults, entities *Section
 	err := root.Read(Keys{
 		"state":       Path(&l.State),
+		"secret_env":  Text(&l.secret.env),
+		"secret_file": Path(&l.secret.file),
 		"memory":      Parsed(&l.Memory, parseMemory),
 		"connections": byKind("connection", kinds.Connections, l.Connections, l.limitKeys),
 		"targets":     byKind("target", kinds.Targets, l.targets, func(string) Keys { return nil }),
 		"defaults":    func(s Section) error { defaults = &s; return nil },
 		"entities":    func(s Section) error { entities = &s; return nil },
 	}, "connections")
-	l.Defaults = Entity{Targets: l.targets, MaxDelete: 25, Reconcile: 7 * 24 * time.Hour, Settings: source.Settings{
+	l.Defaults = Entity{Targets: l.targets, MaxDelete: 25, Archived: unsetTreatment, Reconcile: 7 * 24 * time.Hour, Settings: source.Settings{
 		PrepareTimeout: 30 * time.Minute, QuietPeriod: time.Minute, RoundLimit: 30 * time.Minute,
 		PackageBytes: int(min(l.Memory, defaultMemory) / packagesPerBudget),
 	}}
+	if err == nil && l.secret.env != "" && l.secret.file != "" {
+		err = root.Errorf("give only one of secret_env and secret_file")
+	}
 	if err == nil && defaults != nil {
 		err = defaults.Read(l.entityKeys(&l.Defaults))
 	}
@@ -218,7 +231,10 @@ func (l *loader) addEntity(in entry) error {
 	if e.Connection == "" {
 		return in.key.Errorf("%s needs the key \"connection\"", in.value.what)
 	}
-	var err error
+	err := e.settleShape(&l.Config)
+	if err != nil {
+		return in.value.Fail(err)
+	}
 	if e.Source, err = l.Connections[e.Connection].Source(e.Settings); err != nil {
 		return in.value.Fail(err)
 	}

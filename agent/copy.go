@@ -66,8 +66,8 @@ func (a *Agent) Copy(ctx context.Context, req CopyRequest) (result CopyResult, e
 	if round := a.syncOne(ctx, &e, SyncRequest{}); round.Err != nil {
 		return result, e.blame(round.Err)
 	}
-	err = a.viewingEntity(&e, func(v *kv.View) error {
-		result = CopyResult{Object: e.Settings.Object, Path: req.To.Path, Rows: v.Rows()}
+	err = a.viewingEntity(&e, (*kv.Store).View, func(v *kv.View) error {
+		result = CopyResult{Object: e.Settings.Object, Path: req.To.Path}
 		err := eachReject(&e, v, func(r Reject) error {
 			if result.RejectedValues++; result.RejectedValues <= rejectsShown {
 				a.log().Warn(fmt.Sprintf("%s of the row %q is %q, which cannot be converted", r.Column, r.Key, r.Raw))
@@ -77,7 +77,8 @@ func (a *Agent) Copy(ctx context.Context, req CopyRequest) (result CopyResult, e
 		if err != nil {
 			return err
 		}
-		return req.To.write(ctx, &e, v)
+		result.Rows, err = req.To.write(ctx, &e, v)
+		return err
 	})
 	return result, err
 }
@@ -91,6 +92,10 @@ func (a *Agent) copyEntity(ctx context.Context, req CopyRequest) (Entity, error)
 	e.Targets, e.oneOff, s.InitialOnly, s.DeltaOnly, s.Capture, s.Subscriber = nil, true, true, false, "", ""
 	if s.AllowUnreleased = s.AllowUnreleased || req.AllowUnreleased; req.NoKey || req.Key != nil {
 		s.Key, s.NoKey = req.Key, req.NoKey
+	}
+	// What is not to be written need not be read.
+	if req.To.Where != nil && e.Shape.Form() == "" && e.Shape.Pseudonymize == nil && s.Hint == nil {
+		s.Hint = req.To.Where
 	}
 	if _, err := connection.Source(*s); err != nil {
 		return e, usagef("%v", err)

@@ -8,6 +8,7 @@ import (
 	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/record/filter"
 	"github.com/spile-agent/spile/target"
 )
 
@@ -20,8 +21,10 @@ type ExportRequest struct {
 	// Compression is zstd, unless set.
 	Compression string
 	// Columns chooses and orders the columns; the default is all.
-	Columns      []string
-	PartitionBy  []string
+	Columns     []string
+	PartitionBy []string
+	// Where, if set, chooses the rows.
+	Where        *filter.Expr
 	RowGroupRows int
 }
 
@@ -39,8 +42,9 @@ func (a *Agent) Export(ctx context.Context, req ExportRequest) (result ExportRes
 		return result, err
 	}
 	err = a.viewing(req.Entity, func(e *Entity, v *kv.View) error {
-		result = ExportResult{e.Name, req.Path, v.Rows(), v.Sequence().String()}
-		return req.write(ctx, e, v)
+		rows, err := req.write(ctx, e, v)
+		result = ExportResult{e.Name, req.Path, rows, v.Sequence().String()}
+		return err
 	})
 	return result, err
 }
@@ -59,10 +63,14 @@ func (req ExportRequest) check() (parquetw.Codec, error) {
 	return codec, nil
 }
 
-func (req ExportRequest) write(ctx context.Context, e *Entity, v *kv.View) error {
+// write returns the number of rows that it wrote.
+func (req ExportRequest) write(ctx context.Context, e *Entity, v *kv.View) (rows int64, err error) {
 	codec, err := req.check()
 	if err != nil {
-		return err
+		return 0, err
+	}
+	if err := req.Where.Check(v.Schema()); err != nil {
+		return 0, usagef("%v", err)
 	}
 	columns := v.Schema().Visible()
 	by, err := choose(columns, req.PartitionBy)
@@ -70,19 +78,21 @@ func (req ExportRequest) write(ctx context.Context, e *Entity, v *kv.View) error
 		columns, err = choose(columns, req.Columns)
 	}
 	if err != nil {
-		return err
+		return 0, err
 	}
 	columns = slices.DeleteFunc(columns, func(c record.Column) bool { return slices.Contains(by, c) })
-	out := target.Output{Entity: e.Name, Table: v, Layout: parquetw.Layout{Columns: columns, Codec: codec, GroupRows: req.RowGroupRows}}
+	out := target.Output{Entity: e.Name, Table: v, Layout: parquetw.Layout{Columns: columns, Where: req.Where, Codec: codec, GroupRows: req.RowGroupRows}, Written: &rows}
 	switch {
 	case by != nil && len(columns) == 0:
-		return usagef("partitioning by every column leaves none for the files")
+		err = usagef("partitioning by every column leaves none for the files")
 	case by != nil:
-		return out.WriteFolder(ctx, req.Path, by)
+		err = out.WriteFolder(ctx, req.Path, by)
 	case req.Path == "":
-		return out.Stream(ctx, req.Stream)
+		err = out.Stream(ctx, req.Stream)
+	default:
+		err = out.WriteFile(ctx, req.Path)
 	}
-	return out.WriteFile(ctx, req.Path)
+	return rows, err
 }
 
 // choose returns the named columns, in the order of the names.

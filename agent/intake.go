@@ -12,6 +12,7 @@ import (
 
 	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/record/shape"
 	"github.com/spile-agent/spile/source"
 )
 
@@ -48,7 +49,8 @@ type job struct {
 	id     uint64 // 0 where it is only compared, and is not in the spill
 	pkg    source.Package
 	rows   source.Decoded
-	size   int64 // of the rows
+	sent   []record.Op // of all rows, before any was filtered out
+	size   int64       // of the rows
 	err    error
 	done   chan struct{}
 	action func() error // what to do before done is closed
@@ -64,16 +66,13 @@ func (r *round) startIntake(stopReading func(error)) (*intake, error) {
 		return nil, err
 	}
 	in := &intake{round: r, toDecode: make(chan job), stopReading: stopReading, lastRead: state.Read, reloading: state.Reload}
+	known = shape.Unshaped(known)
 	toApply, room := make(chan job, queuedPackages), semaphore.NewWeighted(queuedBytes)
 	go func() {
 		defer close(toApply)
 		for j := range in.toDecode {
 			if j.done == nil {
-				j.rows, j.err = r.entity.Source.Decode(j.pkg, known)
-				if j.pkg.Data = nil; j.err == nil && j.rows.Rows != nil && j.rows.Rows.Len() > 0 {
-					j.size = int64(j.rows.Rows.Size())
-					known = j.rows.Rows.Schema
-				}
+				known = r.decode(&j, known)
 			}
 			j.size = min(j.size, queuedBytes)
 			_ = room.Acquire(context.Background(), j.size) // it fails only when its context ends
@@ -91,6 +90,24 @@ func (r *round) startIntake(stopReading func(error)) (*intake, error) {
 		}
 	}()
 	return in, nil
+}
+
+// decode gives a job its rows, and returns what is known of the source's columns then.
+func (r *round) decode(j *job, known *record.Schema) *record.Schema {
+	if j.pkg, j.err = r.seal.unpack(j.pkg); j.err == nil {
+		j.rows, j.err = r.entity.Source.Decode(j.pkg, known)
+	}
+	if j.pkg.Data = nil; j.err != nil || j.rows.Rows == nil {
+		return known
+	}
+	if j.rows.Rows.Len() > 0 && j.pkg.Phase != source.Keys {
+		known = j.rows.Rows.Schema
+	}
+	j.sent = slices.Clone(j.rows.Rows.Ops)
+	if j.rows.Rows, j.err = r.shaped(*j); j.err == nil {
+		j.size = int64(j.rows.Rows.Size())
+	}
+	return known
 }
 
 func (in *intake) add(id uint64, p source.Package) {
@@ -194,11 +211,9 @@ func (in *intake) apply(j job) (err error) {
 	if j.err != nil {
 		return errors.Join(in.stuck(j, j.err), in.leaveLoad())
 	}
-	if j.rows.Rows != nil {
-		in.received.Add(int64(j.rows.Rows.Len()))
-	}
+	in.received.Add(int64(len(j.sent)))
 	in.applied++
-	receipt := kv.Receipt{ID: j.id, Position: j.pkg.Position}
+	receipt := kv.Receipt{ID: j.id, Position: j.pkg.Position, Rereads: j.pkg.Rereads}
 	switch {
 	case j.id == 0:
 		err = in.compare(j)
@@ -220,11 +235,11 @@ func (in *intake) change(receipt kv.Receipt, j job) error {
 	if err := in.store.Abandon(); err != nil {
 		return err
 	}
+	in.loadAmongChanges = in.loadAmongChanges || slices.Contains(j.sent, record.Load)
 	if j.rows.Rows == nil || j.rows.Rows.Len() == 0 {
 		return in.store.Discard(receipt)
 	}
 	in.progress("applying changes")
-	in.loadAmongChanges = in.loadAmongChanges || slices.Contains(j.rows.Rows.Ops, record.Load)
 	if in.comparison != nil {
 		if err := in.comparison.Skip(j.rows.Rows); err != nil {
 			return err
@@ -260,7 +275,10 @@ func (in *intake) stage(receipt kv.Receipt, j job) (err error) {
 	}
 	rows, last := j.rows.Rows, j.endsRead()
 	if j.pkg.Phase == source.Stream && !j.pkg.GoesOn && !j.pkg.Last {
-		last = rows != nil && changeFollowsLoad(rows.Ops, in.load.Plain)
+		last = changeFollowsLoad(j.sent, in.load.Plain)
+	}
+	if in.load.Plain = in.load.Plain || slices.Contains(j.sent, record.Load); j.pkg.Phase == source.Keys {
+		in.load.Keys = &kv.KeysOnly{Scope: j.pkg.Scope}
 	}
 	if rows != nil && rows.Len() > 0 {
 		in.progress("loading")
@@ -294,12 +312,22 @@ func (in *intake) leaveLoad() error {
 
 func (in *intake) finishLoad() error {
 	in.progress("merging the full read")
-	counts, err := in.load.Finish(in.rules())
+	state, err := in.store.State()
+	if err != nil {
+		return err
+	}
+	counts, err := in.load.Finish(in.rules(state))
 	if in.result.Add(counts); err != nil {
 		return err
 	}
-	in.lastRead, in.load, in.result.FullRead = in.load.Read, nil, true
-	return nil
+	full := in.load.Keys == nil
+	in.lastRead, in.load, in.readFresh, in.result.FullRead = in.load.Read, nil, in.readFresh || full, in.result.FullRead || full
+	if !full || !state.Reshaping || !state.Loaded() {
+		return nil
+	}
+	// A block keeps a column that is left out until it is written again.
+	in.reshaped = true
+	return in.store.Fold()
 }
 
 func (in *intake) progress(doing string) {

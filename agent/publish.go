@@ -14,8 +14,9 @@ import (
 // publish brings each target up to the store, and trims the journal behind them.
 func (r *round) publish(ctx context.Context) error {
 	state, err := r.store.State()
-	// Rows from a backup would take the targets back in time, and those of a handover belong to the other host.
-	if err != nil || !state.Loaded() || state.Restored || state.HandedOver {
+	// Rows from a backup would take the targets back in time, those of a handover
+	// belong to the other host, and those that are being reshaped are of two forms.
+	if err != nil || !state.Loaded() || state.Restored || state.HandedOver || state.Reshaping {
 		return err
 	}
 	var failures []error
@@ -48,11 +49,29 @@ func (r *round) publishTo(ctx context.Context, name string, cursor, now record.S
 			return err
 		}
 	}
-	return r.store.View(func(v *kv.View) error {
-		wrote, err := t.Publish(ctx, r.entity.Name, v, cursor)
-		if wrote && err == nil {
-			r.result.Published = append(r.result.Published, name)
+	wrote := false
+	publish := func(entity string, cursor record.Sequence) func(*kv.View) error {
+		return func(v *kv.View) error {
+			if err := r.entity.holdsClearText(v.Schema()); err != nil {
+				return err
+			}
+			written, err := t.Publish(ctx, entity, v, cursor)
+			wrote = wrote || written
+			return err
 		}
-		return err
-	})
+	}
+	var err error
+	// The deletes go first: a reader who has the new rows must not lack their deletes.
+	if r.entity.stages() {
+		if err = r.store.PrepareStaged(); err == nil {
+			err = r.store.ViewStaged(publish(r.entity.Name+stagedSuffix, record.Sequence{}))
+		}
+	}
+	if err == nil {
+		err = r.store.View(publish(r.entity.Name, cursor))
+	}
+	if wrote && err == nil {
+		r.result.Published = append(r.result.Published, name)
+	}
+	return err
 }

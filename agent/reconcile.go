@@ -76,6 +76,7 @@ func (r *round) startFullRead() error {
 	}
 	if err == nil {
 		r.readStarted.Store(new(r.agent.now()))
+		r.startedAt = state.Position
 	}
 	return err
 }
@@ -87,6 +88,9 @@ func (r *round) countFailure(cause error) error {
 	if err != nil || started == nil || !state.Loaded() || r.task != source.Sync || r.entity.Settings.Compares() ||
 		errors.Is(cause, ErrHeld) || errors.Is(cause, source.ErrLogonRefused) {
 		return errors.Join(cause, err)
+	}
+	if state.Load != nil && state.Position != r.startedAt {
+		return cause // it has come further, and goes on from there
 	}
 	now := r.agent.now()
 	f, pause := kv.Failures{Count: state.Failures.Count + 1}, now.Sub(*started)
@@ -103,12 +107,17 @@ func (r *round) countFailure(cause error) error {
 }
 
 // rules returns what this round's full read may do.
-func (r *round) rules() kv.Rules {
-	return kv.Rules{Allow: r.allow, OnlyStored: r.entity.Settings.DeltaOnly, Ended: r.readEnded}
+func (r *round) rules(state kv.State) kv.Rules {
+	return kv.Rules{OnlyStored: r.entity.Settings.DeltaOnly, Ended: r.readEnded, Allow: func(read kv.Replacement) error {
+		if state.Refiltering && read.Read > 0 {
+			return nil // the user has asked for other rows
+		}
+		return r.allow(read)
+	}}
 }
 
 func (r *round) readEnded(c *kv.Control) {
-	c.ReadEnded, c.Failures, c.Restored = r.agent.now(), kv.Failures{}, false
+	c.ReadEnded, c.Failures, c.Restored, c.Reshaping, c.Refiltering = r.agent.now(), kv.Failures{}, false, false, false
 	if started := r.readStarted.Swap(nil); started != nil {
 		c.ReadTook = c.ReadEnded.Sub(*started)
 	}
@@ -117,7 +126,7 @@ func (r *round) readEnded(c *kv.Control) {
 // allow guards against a full read that lacks rows by accident, as after a change of role.
 func (r *round) allow(read kv.Replacement) error {
 	tooMany := read.Removed > massDeleteRows && read.Removed*100 > read.Before*int64(r.entity.MaxDelete)
-	if r.request.AllowMassDelete || !tooMany && (read.Read > 0 || read.Before == 0) {
+	if r.request.AllowMassDelete || !tooMany && (read.Read > 0 || read.Removed == 0) {
 		return nil
 	}
 	way := fmt.Sprintf("run `spile sync --allow-mass-delete %s`, and else `spile reload %[1]s`", r.entity.Name)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -34,10 +33,15 @@ type round struct {
 	verifies   bool
 	// compared is set once the comparison has all of its read, and owedAgain where that will not be enough.
 	compared, owedAgain bool
-	// recovered names the last full read that had ended when the source was asked.
-	recovered string
+	// readFresh is set once a full read has ended since the source was asked.
+	readFresh bool
+	seal      *seal
+	// reshaped is set once the rows have taken another form.
+	reshaped bool
 	// readStarted is set while a full read of this round has not ended.
 	readStarted atomic.Pointer[time.Time]
+	// startedAt is the position then.
+	startedAt string
 }
 
 // begin opens a round. It must be ended, also after an error.
@@ -50,11 +54,10 @@ func (a *Agent) begin(e *Entity, req SyncRequest) (r *round, err error) {
 			return r, err
 		}
 	}
-	journal := false
-	for _, t := range e.Targets {
-		journal = journal || t.ReadsChanges()
+	if r.store, err = kv.Open(e.state, e.options()); err != nil {
+		return r, err
 	}
-	if r.store, err = kv.Open(e.state, kv.Options{Journal: journal}); err != nil {
+	if err := r.protect(); err != nil {
 		return r, err
 	}
 	return r, r.bind()
@@ -98,12 +101,12 @@ func (r *round) record(failure error) error {
 	return err
 }
 
-// close compacts a file that is mostly free.
+// close compacts a file that is mostly free, or whose free pages hold rows or columns that are no longer wanted.
 func (r *round) close(ctx context.Context) error {
 	const worthwhile = 256 << 10
-	if size, used, err := r.store.Usage(); err == nil && size > 2*used && size-used > worthwhile && !r.entity.oneOff && ctx.Err() == nil {
+	if size, used, err := r.store.Usage(); err == nil && (size > 2*used && size-used > worthwhile || r.reshaped) && !r.entity.oneOff && ctx.Err() == nil {
 		if err := r.agent.compact(ctx, r.entity, r.store); err != nil {
-			r.log.Warn("the state file is mostly free, and is not compacted: " + err.Error())
+			r.log.Warn("the state file is not compacted: " + err.Error())
 		}
 	}
 	return r.store.Close()
@@ -134,7 +137,7 @@ func (r *round) take(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	r.recovered = state.Read
+	r.readFresh = false
 	if err := r.agent.calling(ctx, r.entity.Connection, func() error { return r.read(ctx, in) }); err != nil {
 		return err
 	}
@@ -160,7 +163,11 @@ func (r *round) read(ctx context.Context, in *intake) error {
 			in.add(0, p) // it changes nothing, and can be asked for again
 		default:
 			// SAP has already forgotten this package, so it is stored before anything can reject it.
-			id, err := spill(r.store, p)
+			stored, err := r.seal.pack(p)
+			var id uint64
+			if p.Position = stored.Position; err == nil {
+				id, err = spill(r.store, stored)
+			}
 			if err != nil {
 				return fmt.Errorf("spill a package: %w", err)
 			}
@@ -178,7 +185,7 @@ func (r *round) read(ctx context.Context, in *intake) error {
 
 // roomFor fails unless another package, of about the last one's size, can be kept and applied.
 func (r *round) roomFor(size int) error {
-	return needRoom(filepath.Dir(r.entity.state), max(r.agent.Config.reserve(), 4*int64(size)), "SAP is not asked for a package")
+	return needRoom(r.entity.folder(), max(r.agent.Config.reserve(), 4*int64(size)), "SAP is not asked for a package")
 }
 
 // reserve is the free space that a round needs.

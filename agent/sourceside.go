@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/source"
@@ -20,11 +21,14 @@ func (s sourceSide) Wait() (source.Standing, error) {
 		return source.Standing{}, err
 	}
 	standing := source.Standing{
-		Position: state.Position, Read: state.Read, Owed: !state.Loaded() || state.Owed != "", Reload: state.Reload,
+		Read: state.Read, Owed: !state.Loaded() || state.Owed != "", Reload: state.Reload,
 		Rows: state.Rows, LoadAmongChanges: s.in.loadAmongChanges,
 	}
 	state.ReadOpen = false // this round has opened it
-	standing.Wanted = standing.Owed || state.Read == s.recovered && s.agent.wanted(s.entity, state) != ""
+	standing.Wanted = standing.Owed || !s.readFresh && s.agent.wanted(s.entity, state) != ""
+	if standing.Position, err = s.seal.openPosition(state.Position); err != nil {
+		return standing, fmt.Errorf("the stored position: %w", err)
+	}
 	if state.Load != nil && !state.Load.Ended {
 		standing.Staging = state.Load.Read
 	}

@@ -31,6 +31,8 @@ type Status struct {
 	SpilledPackages  int   `json:"spilled_packages"`
 	SetAsidePackages int   `json:"set_aside_packages"`
 	RejectedValues   int64 `json:"rejected_values"`
+	// StagedDeletes wait to be cleared.
+	StagedDeletes int64 `json:"staged_deletes"`
 	// Position is the sequence of the last change, as in a snapshot's footer.
 	Position *string `json:"position"`
 	// FullReadOwed says why the rows may differ from the source's until one has ended.
@@ -84,6 +86,7 @@ func (a *Agent) status(e *Entity, store *kv.Store) (Status, error) {
 	_, unneeded := e.Source.Kept(notes)
 	s := newStatus(e, "")
 	s.Rows, s.RejectedValues, s.LastFullRead, s.ReconcileDue = state.Rows, state.Rejected, unlessZero(state.ReadEnded), a.due(e, state)
+	s.StagedDeletes = state.Staged.Rows
 	s.UnneededSubscriptions = append(s.UnneededSubscriptions, unneeded...)
 	for _, p := range spilled {
 		if p.Aside {

@@ -141,6 +141,9 @@ func (r *round) verify(ctx context.Context, req VerifyRequest, v *Verification) 
 	if r.dropped {
 		return r.entity.isDropped()
 	}
+	if state, err := r.store.State(); err != nil || state.Reshaping {
+		return cmp.Or(err, errors.New(reshaping+"; run `spile sync` first"))
+	}
 	// What the spill holds is older than the read, so its keys are compared.
 	r.request.Offline = true
 	if err := r.take(ctx); err != nil {
@@ -223,7 +226,7 @@ func difference(b *record.Batch, sourceRow, storedRow int) Difference {
 			break
 		}
 		m := Mismatch{c.Name, spelt(sourceRow, i), spelt(storedRow, i)}
-		if (m.Source == nil) != (m.Copy == nil) || m.Source != nil && *m.Source != *m.Copy {
+		if !c.Stamp && ((m.Source == nil) != (m.Copy == nil) || m.Source != nil && *m.Source != *m.Copy) {
 			d.Columns = append(d.Columns, m)
 		}
 	}

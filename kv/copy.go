@@ -100,6 +100,7 @@ func (s *Store) wake() error {
 	return s.update(func(t *txn) error {
 		s := &t.state
 		s.Sequence = nextEpoch(s.Sequence)
+		s.Staged.Sequence = s.Sequence
 		s.JournalFrom, s.Cursors, s.Copied, s.Restored, s.Failures = s.Sequence, nil, false, true, Failures{}
 		if err := t.DeleteBucket(journalBucket); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/record/filter"
 )
 
 // absent stands in a pair for a row that one side lacks.
@@ -37,6 +38,8 @@ type differ struct {
 	*sorter
 	// onlyStored skips the rows that the store lacks.
 	onlyStored bool
+	// keys, if set, makes only the stored rows count that the read lacks.
+	keys *KeysOnly
 	// step is given some pairs of a source row and a stored one, in key order, and
 	// those of them that differ.
 	step func(m *merge, pairs, differing [][2]int32) error
@@ -71,7 +74,7 @@ func (d *differ) upTo(end []byte, m *merge, rows []int32) error {
 			if err := sameIDs(v.schema, d.schema); err != nil {
 				return err
 			}
-			stored, until, err := v.addRange(m, d.from, end)
+			stored, until, err := v.addRange(m, d.from, end, slabBlocks)
 			if err != nil {
 				return err
 			}
@@ -90,7 +93,7 @@ func (d *differ) upTo(end []byte, m *merge, rows []int32) error {
 // sameIDs fails where the served rows have had a new column since the read began.
 func sameIDs(served, read *record.Schema) error {
 	for _, c := range served.Columns {
-		if i := slices.IndexFunc(read.Columns, func(r record.Column) bool { return r.ID == c.ID }); i >= 0 && read.Find(c.Name) != i {
+		if i := slices.IndexFunc(read.Columns, func(r record.Column) bool { return r.ID == c.ID }); i >= 0 && read.Twin(c) != i {
 			return fmt.Errorf("%w: they changed during the full read", record.ErrIncompatible)
 		}
 	}
@@ -103,8 +106,8 @@ func below(m *merge, rows []int32, end []byte) int {
 }
 
 // addRange adds blocks to m, and returns their rows from one key until another.
-// That is end, unless the rows before it are more than a slab.
-func (v *View) addRange(m *merge, from, end []byte) (rows []int32, until []byte, err error) {
+// That is end, unless the rows before it are more than so many blocks'.
+func (v *View) addRange(m *merge, from, end []byte, blocks int) (rows []int32, until []byte, err error) {
 	first, size, c := m.Len(), 0, v.generation.Cursor()
 	name, _ := holder(c, from)
 	until = end
@@ -113,7 +116,7 @@ func (v *View) addRange(m *merge, from, end []byte) (rows []int32, until []byte,
 		if started && end != nil && bytes.Compare(name[1:], end) >= 0 {
 			break
 		}
-		if m.Len()-first > slabBlocks*v.store.options.BlockRows || size > slabBytes {
+		if m.Len()-first >= blocks*v.store.options.BlockRows || size > slabBytes {
 			until = bytes.Clone(name[1:])
 			break
 		}
@@ -155,7 +158,7 @@ func (d *differ) pair(m *merge, source, stored []int32) error {
 			pairs = append(pairs, p)
 		}
 	}
-	differing, err := m.encoder.Differing(m.parts, d.schema.Stored(), pairs)
+	differing, err := d.differing(m, pairs)
 	if err != nil {
 		return err
 	}
@@ -167,16 +170,51 @@ func (d *differ) pair(m *merge, source, stored []int32) error {
 	return d.step(m, pairs, differing)
 }
 
+func (d *differ) differing(m *merge, pairs [][2]int32) ([][2]int32, error) {
+	if d.keys == nil {
+		return m.differing(d.schema, pairs)
+	}
+	lacked := slices.DeleteFunc(slices.Clone(pairs), func(p [2]int32) bool { return p[0] != absent })
+	var scope *filter.Expr
+	var err error
+	if d.keys.Scope != "" {
+		if scope, err = filter.Parse(d.keys.Scope); err != nil {
+			return nil, err
+		}
+	}
+	// The scope names columns as the source does.
+	named := &record.Schema{Columns: slices.Clone(d.schema.Columns)}
+	for i, c := range named.Columns {
+		named.Columns[i].Name = c.Origin()
+	}
+	rows, err := m.passing(scope, named, side(lacked, 1))
+	d.Extra -= int64(len(lacked) - len(rows))
+	for i, row := range rows {
+		lacked[i][1] = row
+	}
+	return lacked[:len(rows)], err
+}
+
+// stays tells whether a stored row is right although the source lacks it.
+func (d *differ) stays(op record.Op) bool {
+	o := d.store.options
+	return op != record.Expel && (o.Deletes == Ignore || op == record.Kept && (o.Deletes != Remove || o.Archived != Remove))
+}
+
 // count tallies a pair, and returns what is to be compared of it.
 func (d *differ) count(m *merge, p [2]int32) [2]int32 {
 	if p[0] != absent && m.Ops[p[0]].Removes() {
+		if p[1] != absent && m.Ops[p[0]] == record.Expel {
+			m.Ops[p[1]] = record.Expel
+		}
 		p[0] = absent
 	}
 	if p[0] != absent {
 		d.read++
 	}
 	switch {
-	case p[0] != absent && (m.Ops[p[0]] == touched || p[1] == absent && d.onlyStored):
+	case p[0] != absent && (m.Ops[p[0]] == touched || p[1] == absent && (d.onlyStored || m.Ops[p[0]] == record.Optional)),
+		p[0] == absent && p[1] != absent && d.stays(m.Ops[p[1]]):
 		d.Skipped++
 		return [2]int32{absent, absent}
 	case p[0] != absent && p[1] != absent:
@@ -193,7 +231,12 @@ func (d *differ) count(m *merge, p [2]int32) [2]int32 {
 // many there are, how many it read, and how many it would remove.
 type Replacement struct{ Before, Read, Removed int64 }
 
-func (d *differ) replacement() Replacement { return Replacement{d.stored, d.read, d.Extra} }
+func (d *differ) replacement() Replacement {
+	if d.keys != nil && d.keys.Scope != "" {
+		return Replacement{d.stored, d.stored - d.Extra, d.Extra} // a part of the rows may well be empty
+	}
+	return Replacement{d.stored, d.read, d.Extra}
+}
 
 // keep adds to a run the changes that would make pairs equal.
 func (so *sorter) keep(changes run, m *merge, differing [][2]int32) error {
@@ -202,10 +245,10 @@ func (so *sorter) keep(changes run, m *merge, differing [][2]int32) error {
 	}
 	rows := make([]int32, len(differing))
 	for i, p := range differing {
-		if rows[i] = p[0]; p[0] == absent {
-			rows[i], m.Ops[p[1]] = p[1], record.Delete
-		} else {
+		if rows[i] = p[0]; p[0] != absent {
 			m.Ops[p[0]] = record.Update
+		} else if rows[i] = p[1]; m.Ops[p[1]] != record.Expel {
+			m.Ops[p[1]] = record.Delete
 		}
 	}
 	return so.extend(changes, m, rows)
@@ -219,7 +262,7 @@ func (so *sorter) applyRun(changes run) (total Counts, err error) {
 			return err
 		}
 		b.BlankRemoved()
-		counts, err := so.store.apply(b, func(*txn) error { return nil })
+		counts, err := so.store.change(func(a *applier) error { return a.apply(b) })
 		total.Add(counts)
 		return err
 	})

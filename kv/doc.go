@@ -23,6 +23,8 @@
 // as it is. A change package adds one overlay piece to each block that it
 // touches, and a fold makes new bases of a block's pieces.
 //
+// The staged deletes are a second generation, of the key's columns and a time.
+//
 // A first full read is written as blocks of a generation that is not served yet,
 // for as long as its keys ascend. The rest goes as sorted runs to a scratch file,
 // laid out like rows/, and all is merged into another generation at the end. A

@@ -47,7 +47,7 @@ type exporter struct {
 
 func (e *exporter) add(_ []byte, b *block) error {
 	find, size := e.view.txn.schema, e.layout.GroupRows
-	if size == 0 && e.layout.Codec == parquetw.Zstd && b.clean(e.view.schema.Version) {
+	if size == 0 && e.layout.Where == nil && e.layout.Codec == parquetw.Zstd && b.clean(e.view.schema.Version) {
 		g, err := b.pieces[0].rowGroup(find)
 		if err != nil {
 			return err
@@ -55,12 +55,19 @@ func (e *exporter) add(_ []byte, b *block) error {
 		e.total += int64(g.Rows)
 		return e.emit(g)
 	}
-	first := e.Len()
+	first, before := e.Len(), e.mark()
 	if err := e.addPieces(find, b.pieces...); err != nil {
 		return err
 	}
-	e.rows = append(e.rows, e.liveFrom(first)...)
-	switch {
+	live := e.liveFrom(first)
+	e.total += int64(len(live))
+	live, err := e.passing(e.layout.Where, e.view.schema, live)
+	switch e.rows = append(e.rows, live...); {
+	case err != nil:
+		return err
+	case len(live) == 0:
+		e.truncate(before)
+		return nil
 	case size == 0 || e.size > maxGroupBytes:
 		return e.flush(len(e.rows))
 	case len(e.rows) < size:
@@ -86,7 +93,7 @@ func (e *exporter) flush(n int) error {
 	groups := slices.Collect(slices.Chunk(e.rows[:n], size))
 	err := e.emitGroups(e.layout, groups, func(_ int, g *parquetw.RowGroup) error { return e.emit(g) })
 	e.reset()
-	e.rows, e.total = nil, e.total+int64(n)
+	e.rows = nil
 	return err
 }
 

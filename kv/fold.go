@@ -23,9 +23,11 @@ func (b *block) due(name []byte, rows int) bool {
 }
 
 // Fold makes every block clean, so that exports only copy until the next change.
-func (s *Store) Fold() error {
+func (s *Store) Fold() error { return s.foldAll(served) }
+
+func (s *Store) foldAll(which tableOf) error {
 	var dirty [][]byte
-	err := s.View(func(v *View) error {
+	err := s.viewOf(which, func(v *View) error {
 		return v.generation.eachBlock(func(name []byte, b *block) error {
 			if !b.clean(v.schema.Version) {
 				dirty = append(dirty, bytes.Clone(name))
@@ -36,15 +38,15 @@ func (s *Store) Fold() error {
 	if err != nil {
 		return err
 	}
-	return s.fold(dirty)
+	return s.fold(which, dirty)
 }
 
-func (s *Store) fold(names [][]byte) error {
+func (s *Store) fold(which tableOf, names [][]byte) error {
 	m := s.newMerge()
 	for step := range slices.Chunk(names, foldsPerStep) {
 		err := s.update(func(t *txn) error {
 			for _, name := range step {
-				if err := s.foldBlock(t, m, name); err != nil {
+				if err := s.foldBlock(t, which(&t.state), m, name); err != nil {
 					return err
 				}
 			}
@@ -59,12 +61,12 @@ func (s *Store) fold(names [][]byte) error {
 
 // foldBlock replaces a block with clean ones: several where it has grown, and
 // together with neighbours where it has nearly emptied.
-func (s *Store) foldBlock(t *txn, m *merge, name []byte) error {
-	schema, err := t.schema(t.state.Schema)
+func (s *Store) foldBlock(t *txn, table *Table, m *merge, name []byte) error {
+	schema, err := t.schema(table.Schema)
 	if err != nil {
 		return err
 	}
-	g, err := openGeneration(t.Tx, t.state.Generation)
+	g, err := openGeneration(t.Tx, table.Generation)
 	if err != nil || g.Bucket.Bucket(name) == nil {
 		return err // an earlier fold took it as a neighbour
 	}
@@ -82,11 +84,11 @@ func (s *Store) foldBlock(t *txn, m *merge, name []byte) error {
 			break
 		}
 	}
-	pieces, err := m.bases(schema, rows, s.options.BlockRows, t.state.Sequence)
+	pieces, err := m.bases(schema, rows, s.options.BlockRows, table.Sequence)
 	if err != nil {
 		return err
 	}
-	return addBlocks(t.Tx, t.state.Generation, pieces)
+	return addBlocks(t.Tx, table.Generation, pieces)
 }
 
 // neighbour returns the block after one that has been deleted, or else the one before, or nil.

@@ -13,8 +13,8 @@ var ErrNotJournalled = errors.New("the journal does not reach back that far")
 
 // Journalled tells whether the journal holds every change after a sequence.
 func (v *View) Journalled(after record.Sequence) bool {
-	from := v.txn.state.JournalFrom
-	return after.Epoch == from.Epoch && after.Counter >= from.Counter
+	from := v.table.JournalFrom
+	return v.table == &v.txn.state.Table && after.Epoch == from.Epoch && after.Counter >= from.Counter
 }
 
 // EachChange calls do with the changes after a sequence, in order, a package

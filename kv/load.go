@@ -31,15 +31,23 @@ type LoadState struct {
 	Rejected   int64  `json:"rejected"`
 	// Runs are in the scratch file, and hold all later rows.
 	Runs []uint64 `json:"runs,omitempty"`
-	// Received counts all rows, and Plain tells whether any was no change.
+	// Received counts all rows, and Plain is for whoever adds them to note that any was no change.
 	Received int64 `json:"received"`
 	Plain    bool  `json:"plain,omitempty"`
 	// Owed says why this read will not be enough.
 	Owed string `json:"owed,omitempty"`
 	// Ended is set when every package is staged, and only Finish is left.
 	Ended bool `json:"ended,omitempty"`
+	// Keys is set where the read has only keys.
+	Keys *KeysOnly `json:"keys,omitempty"`
 	// Allowed is set once its differences are being applied.
 	Allowed bool `json:"allowed,omitempty"`
+}
+
+// KeysOnly marks a read that only removes the stored rows which it lacks, and is no full read.
+type KeysOnly struct {
+	// Scope, if set, is a filter that those must pass.
+	Scope string `json:"scope,omitempty"`
 }
 
 // Load stages a full read. Until it is finished, the earlier rows are served.
@@ -89,7 +97,6 @@ func (l *Load) Add(r Receipt, b *record.Batch, last bool) error {
 			b.KeyByPlace(l.Received)
 		}
 		l.Received += int64(b.Len())
-		l.Plain = l.Plain || slices.Contains(b.Ops, record.Load)
 		l.pending.addBatch(b)
 	}
 	l.receipts, l.Ended = append(l.receipts, r), last
@@ -110,14 +117,14 @@ func (l *Load) adopt(b *record.Batch) error {
 	return l.store.update(func(t *txn) error {
 		if served, err := t.schema(t.state.Schema); err != nil {
 			return err
-		} else if _, err := served.Widen(b.Schema); err != nil && t.state.Rows > 0 && !t.state.Reload {
+		} else if _, err := served.Widen(b.Schema); err != nil && t.state.Rows > 0 && (!t.state.Reload || l.Keys != nil) {
 			return err
 		}
 		version := l.Schema
 		if version == 0 {
 			version = t.state.Schema
 		}
-		schema, err := t.adopt(b, version, l.Received > 0, &l.Owed)
+		schema, err := t.adopt(b, version, l.Received > 0 || l.Keys != nil, &l.Owed)
 		if err == nil {
 			l.schema, l.Schema = schema, schema.Version
 		}
@@ -177,7 +184,7 @@ func (l *Load) startFlush() error {
 
 // blocks counts and encodes rows that no earlier row shares a key with.
 func (l *Load) blocks(m *merge, rows []int32) ([]newPiece, error) {
-	rows = m.present(rows)
+	rows = slices.DeleteFunc(m.present(rows), func(row int32) bool { return m.Ops[row] == record.Optional })
 	l.Rows += int64(len(rows))
 	for _, row := range rows {
 		l.Rejected += int64(m.Rejected[row])
@@ -257,7 +264,7 @@ func (s *Store) sweep() error {
 		state.Load = &LoadState{}
 	}
 	for _, key := range ids {
-		if id := binary.BigEndian.Uint64(key); id != state.Generation && id != state.Load.Generation {
+		if id := binary.BigEndian.Uint64(key); id != state.Generation && id != state.Staged.Generation && id != state.Load.Generation {
 			if err := dropGeneration(s.file, id); err != nil {
 				return err
 			}

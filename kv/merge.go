@@ -8,6 +8,7 @@ import (
 
 	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/record/filter"
 )
 
 const (
@@ -96,6 +97,38 @@ func (m *merge) liveFrom(first int) []int32 {
 	return m.present(rows)
 }
 
+// differing returns the pairs whose rows differ, but for the time of their last
+// change. An absent row differs from any, and so does one that is only kept.
+func (m *merge) differing(schema *record.Schema, pairs [][2]int32) ([][2]int32, error) {
+	columns := slices.DeleteFunc(schema.Stored(), func(c record.Column) bool { return c.Stamp })
+	return m.encoder.Differing(m.parts, columns, pairs, func(p [2]int32) bool { return p[0]|p[1] < 0 || m.Ops[p[1]] == record.Kept })
+}
+
+// passing returns the rows that pass a filter, in rows' memory. Nil passes all.
+func (m *merge) passing(where *filter.Expr, schema *record.Schema, rows []int32) ([]int32, error) {
+	if where == nil {
+		return rows, nil
+	}
+	tested := &record.Schema{}
+	for _, name := range where.Columns() {
+		if at := schema.Find(name); at >= 0 && tested.Find(name) < 0 {
+			tested.Columns = append(tested.Columns, schema.Columns[at])
+		}
+	}
+	b, err := m.decode(tested, rows)
+	if err != nil {
+		return nil, err
+	}
+	passed, err := where.Match(b)
+	kept := rows[:0]
+	for i, p := range passed {
+		if p {
+			kept = append(kept, rows[i])
+		}
+	}
+	return kept, err
+}
+
 // DuplicateKeyError reports two different rows with one key in a full read.
 type DuplicateKeyError struct{ Columns, Values []string }
 
@@ -109,7 +142,7 @@ func (m *merge) loadWinners(rows []int32, schema *record.Schema) ([]int32, error
 	if len(twins) == 0 {
 		return rows, nil
 	}
-	twins, err := m.encoder.Differing(m.parts, schema.Stored(), twins)
+	twins, err := m.differing(schema, twins)
 	if err != nil || len(twins) == 0 {
 		return rows, err
 	}
@@ -159,11 +192,7 @@ func (m *merge) bases(schema *record.Schema, rows []int32, usual int, last recor
 
 // decode returns the given rows as a batch.
 func (m *merge) decode(schema *record.Schema, rows []int32) (b *record.Batch, err error) {
-	b = &record.Batch{Schema: schema}
-	for _, row := range rows {
-		b.Keys.Add(m.Keys.At(int(row)))
-		b.Ops, b.Rejected = append(b.Ops, m.Ops[row]), append(b.Rejected, m.Rejected[row])
-	}
+	b = &record.Batch{Schema: schema, Heads: m.Pick(rows)}
 	b.Vectors, err = m.encoder.Decode(m.parts, schema.Stored(), rows)
 	return b, err
 }

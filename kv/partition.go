@@ -11,6 +11,7 @@ import (
 
 	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/record/filter"
 )
 
 // maxPartitions is far more folders than any engine lists with ease.
@@ -32,11 +33,11 @@ func (v *View) EachPartition(
 	defer func() { err = errors.Join(err, scratch.db.Close(), os.Remove(scratchPath)) }()
 	p := partitioner{sorter: v.store.newSorter(), by: by, name: name, ids: map[string]uint64{}}
 	p.scratch, p.schema = scratch, p.own(&record.Schema{Columns: layout.Columns})
-	runs, err := p.sort(v)
+	runs, err := p.sort(v, layout.Where)
 	if err != nil {
 		return err
 	}
-	if err := v.checkCount(int64(p.count)); err != nil {
+	if err := v.checkCount(p.total); err != nil {
 		return err
 	}
 	return p.merge(runs, func(m *merge, rows []int32) error {
@@ -71,13 +72,18 @@ type partitioner struct {
 	ids   map[string]uint64
 	names []string
 	count uint64
+	total int64 // with the rows that are not chosen
 }
 
 // sort writes all rows as runs in partition order.
-func (p *partitioner) sort(v *View) (runs []run, err error) {
+func (p *partitioner) sort(v *View, where *filter.Expr) (runs []run, err error) {
 	m := v.store.newMerge()
 	var rows []int32
-	flush := func() error {
+	flush := func() (err error) {
+		p.total += int64(len(rows))
+		if rows, err = m.passing(where, v.schema, rows); err != nil {
+			return err
+		}
 		if err := p.rekey(m, rows); err != nil {
 			return err
 		}

@@ -17,6 +17,8 @@ type Receipt struct {
 	ID uint64
 	// Position is where the source stands after the package.
 	Position string
+	// Rereads is set where rows that equal the stored ones are no changes.
+	Rereads bool
 }
 
 // Spilled describes a package in the spill.
@@ -106,6 +108,9 @@ func (s *Store) Discard(r Receipt) error {
 
 // settle takes a package out of the spill and moves the position past it.
 func (t *txn) settle(r Receipt) error {
+	if r.ID == 0 {
+		return nil // the rows are from no package
+	}
 	t.state.Position = r.Position
 	return t.Bucket(spillBucket).DeleteBucket(number(r.ID))
 }

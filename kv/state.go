@@ -24,21 +24,36 @@ var (
 	notesKey  = []byte("notes")
 )
 
-// State is what the store knows of an entity, beside its rows.
-type State struct {
+// Table is a set of rows that is served.
+type Table struct {
 	Sequence record.Sequence `json:"sequence"`
-	// Generation holds the rows that are served. It is 0 until a full read has ended.
+	// Generation holds the rows. It is 0 until there are any to serve.
 	Generation uint64 `json:"generation"`
 	Schema     uint32 `json:"schema"`
 	Rows       int64  `json:"rows"`
 	Rejected   int64  `json:"rejected"`
-	// Read names the last full read that ended.
-	Read string `json:"read"`
-	// Load is the full read that is being staged, if any.
-	Load *LoadState `json:"load,omitempty"`
 	// JournalFrom marks where the journal starts: it holds every later change,
 	// and all up to it is served from the blocks.
 	JournalFrom record.Sequence `json:"journal_from"`
+}
+
+// tableOf picks one of a state's tables.
+type tableOf func(*State) *Table
+
+func served(s *State) *Table { return &s.Table }
+func staged(s *State) *Table { return &s.Staged }
+
+// State is what the store knows of an entity, beside its rows.
+type State struct {
+	Table
+	// Staged holds the key and the time of each staged delete. It has no journal.
+	Staged Table `json:"staged,omitzero"`
+	// Clock is the moment of the last change, in microseconds. It never falls.
+	Clock int64 `json:"clock,omitempty"`
+	// Read names the last read that ended.
+	Read string `json:"read"`
+	// Load is the full read that is being staged, if any.
+	Load *LoadState `json:"load,omitempty"`
 	// Copied is set in a backup.
 	Copied bool `json:"copied,omitempty"`
 	Control
@@ -67,10 +82,23 @@ type Control struct {
 	Restored bool `json:"restored,omitempty"`
 	// Reload lets the next full read have other keys and types. Its end clears it.
 	Reload bool `json:"reload,omitempty"`
+	// Shape is the form that the rows are to have. Reshaping is set until they have
+	// it, and Refiltering where that includes another filter.
+	Shape       Shape `json:"shape,omitzero"`
+	Reshaping   bool  `json:"reshaping,omitempty"`
+	Refiltering bool  `json:"refiltering,omitempty"`
+	// Secret tells the secret of the pseudonyms from any other.
+	Secret string `json:"secret,omitempty"`
 	// ReadEnded and ReadTook are of the last full read.
 	ReadEnded time.Time     `json:"read_ended,omitzero"`
 	ReadTook  time.Duration `json:"read_took,omitempty"`
 	Failures  Failures      `json:"failures,omitzero"`
+}
+
+// Shape holds digests of the settings that form the rows.
+type Shape struct {
+	Filter string `json:"filter,omitempty"`
+	Form   string `json:"form,omitempty"`
 }
 
 // Failures counts the reconciles in a row that the source has failed.
@@ -181,17 +209,17 @@ func (t *txn) addSchema(schema *record.Schema) (*record.Schema, error) {
 	return &stored, schemas.Put(number(n), seal(data))
 }
 
-// serve gives the served rows another schema, which counts as a change.
-func (t *txn) serve(schema *record.Schema) error {
-	served, err := t.schema(t.state.Schema)
-	if err != nil || served.Same(schema) {
+// serve gives a table another schema, which counts as a change.
+func (t *txn) serve(table *Table, schema *record.Schema) error {
+	current, err := t.schema(table.Schema)
+	if err != nil || current.Same(schema) {
 		return err
 	}
-	if served, err = t.addSchema(schema); err != nil {
+	if current, err = t.addSchema(schema); err != nil {
 		return err
 	}
-	t.state.Schema = served.Version
-	t.state.Sequence.Counter++
+	table.Schema = current.Version
+	table.Sequence.Counter++
 	return nil
 }
 

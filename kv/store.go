@@ -24,6 +24,8 @@ type Options struct {
 	ReadOnly bool
 	// Journal keeps the changes for targets that need them.
 	Journal bool
+	// Deletes and Archived say what becomes of such rows.
+	Deletes, Archived Treatment
 
 	BlockRows int // rows in a block
 	RunBytes  int // decoded rows that a full read holds before it writes them

@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spile-agent/spile/record"
@@ -32,6 +33,9 @@ func (l *Load) Finish(rules Rules) (counts Counts, err error) {
 		counts, err = l.reconcile(rules)
 		reconciled = err == nil
 	}
+	if l.Keys != nil && !reconciled {
+		return counts, cmp.Or(err, ErrNotLoaded)
+	}
 	if !l.reconciles() || errors.Is(err, ErrDamaged) || errors.Is(err, record.ErrIncompatible) {
 		err = l.mergeRuns(rules.OnlyStored)
 	}
@@ -50,8 +54,12 @@ func (l *Load) Finish(rules Rules) (counts Counts, err error) {
 			}
 			s.Sequence.Counter++
 			s.Generation, s.Schema, s.Rows, s.Rejected, s.JournalFrom = l.Generation, l.Schema, l.Rows, l.Rejected, s.Sequence
+			s.Staged = Table{}
 		}
-		if s.Load, s.Read, s.Owed, s.Reload = nil, l.Read, l.Owed, false; rules.Ended != nil {
+		if s.Load, s.Read = nil, l.Read; l.Keys != nil {
+			return nil
+		}
+		if s.Owed, s.Reload = l.Owed, false; rules.Ended != nil {
 			rules.Ended(&s.Control)
 		}
 		return nil
@@ -112,7 +120,7 @@ func (l *Load) reconcile(rules Rules) (Counts, error) {
 	if err != nil {
 		return Counts{}, err
 	}
-	d := differ{sorter: &so, onlyStored: rules.OnlyStored, step: func(m *merge, _, differing [][2]int32) error {
+	d := differ{sorter: &so, onlyStored: rules.OnlyStored, keys: l.Keys, step: func(m *merge, _, differing [][2]int32) error {
 		return so.keep(changes, m, differing)
 	}}
 	if err := d.diff(l.runs()); err != nil {
@@ -125,7 +133,7 @@ func (l *Load) reconcile(rules Rules) (Counts, error) {
 	}
 	err = l.store.update(func(t *txn) error {
 		t.state.Load.Allowed = true
-		return t.serve(so.schema)
+		return t.serve(&t.state.Table, so.schema)
 	})
 	if err != nil {
 		return Counts{}, err

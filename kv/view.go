@@ -10,22 +10,25 @@ import (
 type View struct {
 	store      *Store
 	txn        *txn
+	table      *Table
 	schema     *record.Schema
 	generation generation
 }
 
 // View calls do with the rows. It fails with [ErrNotLoaded] before the first
 // full read has ended. do must not change the store or keep what it is given.
-func (s *Store) View(do func(*View) error) error {
+func (s *Store) View(do func(*View) error) error { return s.viewOf(served, do) }
+
+func (s *Store) viewOf(which tableOf, do func(*View) error) error {
 	return s.view(func(t *txn) (err error) {
-		if !t.state.Loaded() {
+		v := &View{store: s, txn: t, table: which(&t.state)}
+		if v.table.Generation == 0 {
 			return ErrNotLoaded
 		}
-		v := &View{store: s, txn: t}
-		if v.schema, err = t.schema(t.state.Schema); err != nil {
+		if v.schema, err = t.schema(v.table.Schema); err != nil {
 			return err
 		}
-		if v.generation, err = openGeneration(t.Tx, t.state.Generation); err != nil {
+		if v.generation, err = openGeneration(t.Tx, v.table.Generation); err != nil {
 			return err
 		}
 		return do(v)
@@ -50,10 +53,10 @@ func (s *Store) Schema() (schema *record.Schema, err error) {
 func (v *View) Schema() *record.Schema { return v.schema }
 
 // Sequence returns the sequence of the last change.
-func (v *View) Sequence() record.Sequence { return v.txn.state.Sequence }
+func (v *View) Sequence() record.Sequence { return v.table.Sequence }
 
 // Rows returns the number of rows.
-func (v *View) Rows() int64 { return v.txn.state.Rows }
+func (v *View) Rows() int64 { return v.table.Rows }
 
 // Get returns the row with a key as a batch of one, or nil.
 func (v *View) Get(key []byte) (out *record.Batch, err error) {

@@ -94,10 +94,9 @@ func (e *Encoder) Decode(parts []Part, columns []record.Column, rows []int32) ([
 	})
 }
 
-// Differing returns the pairs of rows that differ in some column. A negative row
-// differs from any.
-func (e *Encoder) Differing(parts []Part, columns []record.Column, pairs [][2]int32) (differing [][2]int32, err error) {
-	lone := func(p [2]int32) bool { return p[0]|p[1] < 0 }
+// Differing returns the pairs of rows that differ in some column. Those that
+// lone accepts differ anyway, and need not be rows.
+func (e *Encoder) Differing(parts []Part, columns []record.Column, pairs [][2]int32, lone func([2]int32) bool) (differing [][2]int32, err error) {
 	differs := make([]atomic.Bool, len(pairs))
 	if slices.ContainsFunc(pairs, func(p [2]int32) bool { return !lone(p) }) {
 		err = e.eachColumn(parts, columns, func(c *coder, _ int) error {

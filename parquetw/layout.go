@@ -1,6 +1,9 @@
 package parquetw
 
-import "github.com/spile-agent/spile/record"
+import (
+	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/record/filter"
+)
 
 // MaxGroupRows is the most rows that a [Layout] may ask for in a row group.
 const MaxGroupRows = 1 << 20
@@ -8,7 +11,9 @@ const MaxGroupRows = 1 << 20
 // Layout says how rows are to be put into row groups.
 type Layout struct {
 	Columns []record.Column
-	Codec   Codec
+	// Where, if set, chooses the rows.
+	Where *filter.Expr
+	Codec Codec
 	// GroupRows is the rows in each row group but the last. With 0, the row
 	// groups are whatever is cheapest.
 	GroupRows int

@@ -1,9 +1,6 @@
 package record
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // Op is what happened to a row. The values are stored in the state.
 type Op byte
@@ -45,6 +42,15 @@ func (h *Heads) Append(src *Heads) {
 	h.Rejected = append(h.Rejected, src.Rejected...)
 }
 
+// Pick returns the given rows.
+func (h *Heads) Pick(rows []int32) (out Heads) {
+	for _, row := range rows {
+		out.Keys.Add(h.Keys.At(int(row)))
+		out.Ops, out.Rejected = append(out.Ops, h.Ops[row]), append(out.Rejected, h.Rejected[row])
+	}
+	return out
+}
+
 // Batch is rows in arrival order, column by column.
 type Batch struct {
 	Schema *Schema
@@ -76,16 +82,44 @@ func (b *Batch) BlankRemoved() {
 	}
 }
 
+// Stamp gives each row a moment after the first, in microseconds, if there is a column for that.
+func (b *Batch) Stamp(first int64) {
+	i := slices.IndexFunc(b.Schema.Columns, func(c Column) bool { return c.Stamp })
+	if i < 0 {
+		return
+	}
+	b.Vectors[i] = Vector{}
+	for row := range b.Len() {
+		b.Vectors[i].Index, b.Vectors[i].Ints = append(b.Vectors[i].Index, int32(row)), append(b.Vectors[i].Ints, first+int64(row))
+	}
+}
+
+// Select returns the rows that keep accepts, and none of the others' values.
+func (b *Batch) Select(keep func(row int) bool) *Batch {
+	var rows []int32
+	for row := range b.Len() {
+		if keep(row) {
+			rows = append(rows, int32(row))
+		}
+	}
+	if len(rows) == b.Len() {
+		return b
+	}
+	out := &Batch{Schema: b.Schema, Heads: b.Pick(rows), Vectors: make([]Vector, len(b.Vectors))}
+	var g Gatherer
+	for i := range b.Vectors {
+		g.Gather(&out.Vectors[i], &b.Vectors[i], rows)
+	}
+	return out
+}
+
 // Spelt spells a cell, or returns false for null. One that could not be
 // converted is spelt as the source sent it.
 func (b *Batch) Spelt(row, column int) (string, bool) {
-	c := b.Schema.Columns[column]
-	for _, r := range b.Rejects(row) {
-		if strings.EqualFold(r.Column, c.Name) {
-			return r.Raw, true
-		}
+	if raw, rejected := b.Rejection(row, column); rejected {
+		return raw, true
 	}
-	return b.Vectors[column].Format(row, c.Type)
+	return b.Vectors[column].Format(row, b.Schema.Columns[column].Type)
 }
 
 // KeyCells spells a row's key as [Schema.EncodeKey] reads it.

@@ -1,10 +1,12 @@
 package record
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -122,4 +124,53 @@ func (b *Batch) KeyByPlace(first int64) {
 		b.Keys.Data = binary.BigEndian.AppendUint64(b.Keys.Data, uint64(first+row))
 		b.Keys.End()
 	}
+}
+
+// Rekey gives the batch a schema in which some columns have become text, whose
+// vectors it already holds, and puts those into the keys.
+func (b *Batch) Rekey(schema *Schema) {
+	was := b.Schema
+	if b.Schema = schema; !slices.ContainsFunc(schema.Key, func(k int) bool { return schema.Columns[k] != was.Columns[k] }) {
+		return
+	}
+	var keys Blobs
+	for row := range b.Len() {
+		old := b.Keys.At(row)
+		for i, k := range schema.Key {
+			last, n := i == len(schema.Key)-1, len(old)
+			if !last {
+				n = keyPartSize(was.Columns[k].Type, old)
+			}
+			if schema.Columns[k] == was.Columns[k] {
+				keys.Data = append(keys.Data, old[:n]...)
+			} else {
+				text, _ := b.Vectors[k].Format(row, schema.Columns[k].Type)
+				keys.Data = appendKeyText(keys.Data, []byte(text), last)
+			}
+			old = old[n:]
+		}
+		keys.End()
+	}
+	b.Keys = keys
+}
+
+// keyPartSize returns the size of a key's first part, which is not its last.
+func keyPartSize(t Type, key []byte) int {
+	const tag, exponent, integer = 1, 2, 8
+	number := t.Kind == Decimal || t.Kind == DecFloat
+	switch {
+	case t.Kind == Char || t.Kind == Text:
+		return bytes.Index(key, []byte{0, 0}) + 2
+	case key[0] == tagNull || key[0] == tagZero:
+		return tag
+	case key[0] == tagRaw || t.Kind == Binary:
+		return tag + keyPartSize(Type{Kind: Text}, key[tag:])
+	case number && key[0] == tagPositive:
+		return tag + exponent + bytes.IndexByte(key[tag+exponent:], 0) + 1
+	case number:
+		return tag + exponent + bytes.IndexByte(key[tag+exponent:], 0xFF) + 1
+	case t.Kind == Timestamp:
+		return tag + integer + 1
+	}
+	return tag + integer
 }

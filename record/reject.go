@@ -1,9 +1,13 @@
 package record
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"strings"
+)
 
 // Reject is a cell that could not be converted without loss.
 type Reject struct {
+	// Column is as the source names it.
 	Column string
 	Raw    string
 }
@@ -33,6 +37,37 @@ func (b *Batch) Rejects(row int) []Reject {
 		rejects = append(rejects, Reject{Column: next(), Raw: next()})
 	}
 	return rejects
+}
+
+// Rejection returns a cell as the source sent it, if it could not be converted.
+func (b *Batch) Rejection(row, column int) (string, bool) {
+	for _, r := range b.Rejects(row) {
+		if strings.EqualFold(r.Column, b.Schema.Columns[column].Origin()) {
+			return r.Raw, true
+		}
+	}
+	return "", false
+}
+
+// KeepRejects forgets the rejects of the columns that keep refuses.
+func (b *Batch) KeepRejects(keep func(column string) bool) {
+	kept := Vector{}
+	kept.AppendNulls(b.Len())
+	for row := range b.Len() {
+		var list []byte
+		b.Rejected[row] = 0
+		for _, r := range b.Rejects(row) {
+			if keep(r.Column) {
+				list = appendReject(list, r.Column, []byte(r.Raw))
+				b.Rejected[row]++
+			}
+		}
+		if list != nil {
+			kept.Index[row] = int32(kept.Values())
+			kept.Blobs.Add(list)
+		}
+	}
+	b.Vectors[len(b.Vectors)-1] = kept
 }
 
 func appendReject(dst []byte, column string, raw []byte) []byte {

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,9 +28,18 @@ type Column struct {
 	Amount Standing `json:"amount,omitempty"`
 	// Currency names the column with an amount's currency, where that is known.
 	Currency string `json:"currency,omitempty"`
+	// Source is the column's name in the source, where that is another.
+	Source string `json:"source,omitempty"`
+	// Pseudonym is set where the values stand for the source's.
+	Pseudonym bool `json:"pseudonym,omitempty"`
+	// Stamp is set on the time of a row's last change, which the store gives.
+	Stamp bool `json:"stamp,omitempty"`
 	// Hidden columns are stored with each row and are in no output.
 	Hidden bool `json:"hidden,omitempty"`
 }
+
+// Origin returns the name by which a column is known again, whatever it is called.
+func (c Column) Origin() string { return cmp.Or(c.Source, c.Name) }
 
 // Schema is the columns and the key of an entity. It is not changed once made.
 type Schema struct {
@@ -70,6 +80,20 @@ func (s *Schema) Find(name string) int {
 	return slices.IndexFunc(s.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
 }
 
+// Twin returns the position of the column that has c's origin, or -1.
+func (s *Schema) Twin(c Column) int {
+	return slices.IndexFunc(s.Columns, func(o Column) bool { return strings.EqualFold(o.Origin(), c.Origin()) })
+}
+
+// KeyOnly returns a schema of only the key's columns.
+func (s *Schema) KeyOnly() *Schema {
+	out := &Schema{}
+	for i, k := range s.Key {
+		out.Columns, out.Key = append(out.Columns, s.Columns[k]), append(out.Key, i)
+	}
+	return out
+}
+
 // Widest returns c's type, as wide as s has it where that is a decimal. A batch
 // that starts so makes a reject of a cell that could not join the stored rows.
 func (s *Schema) Widest(c Column) Type {
@@ -101,11 +125,11 @@ func (s *Schema) Stored() []Column {
 }
 
 // Renew returns next with the ids of the columns that s also has, matched by
-// name, and new ids for the others.
+// origin, and new ids for the others.
 func (s *Schema) Renew(next *Schema) *Schema {
 	out := &Schema{Columns: slices.Clone(next.Columns), Key: next.Key, LastID: s.LastID}
 	for i := range out.Columns {
-		if j := s.Find(out.Columns[i].Name); j >= 0 {
+		if j := s.Twin(out.Columns[i]); j >= 0 {
 			out.Columns[i].ID = s.Columns[j].ID
 		} else {
 			out.LastID++
@@ -118,13 +142,13 @@ func (s *Schema) Renew(next *Schema) *Schema {
 // Widen returns next with each type wide enough for the values that s has in
 // that column too. It fails with [ErrIncompatible] where that cannot be.
 func (s *Schema) Widen(next *Schema) (*Schema, error) {
-	if was, is := s.KeyNames(), next.KeyNames(); !slices.EqualFunc(was, is, strings.EqualFold) {
-		return nil, fmt.Errorf("%w: the key was %v and is now %v", ErrIncompatible, was, is)
+	if !slices.EqualFunc(s.Key, next.Key, func(was, is int) bool { return s.Twin(next.Columns[is]) == was }) {
+		return nil, fmt.Errorf("%w: the key was %v and is now %v", ErrIncompatible, s.KeyNames(), next.KeyNames())
 	}
 	out := &Schema{Columns: slices.Clone(next.Columns), Key: next.Key, LastID: max(s.LastID, next.LastID)}
 	for i := range out.Columns {
 		c := &out.Columns[i]
-		j := s.Find(c.Name)
+		j := s.Twin(*c)
 		if j < 0 {
 			continue
 		}
@@ -132,6 +156,9 @@ func (s *Schema) Widen(next *Schema) (*Schema, error) {
 		both, ok := old.Type.Union(c.Type)
 		if !ok {
 			return nil, fmt.Errorf("%w: %s was %v and is now %v", ErrIncompatible, c.Name, old.Type, c.Type)
+		}
+		if old.Pseudonym && !c.Pseudonym && slices.Contains(s.Key, j) {
+			return nil, fmt.Errorf("%w: %s was a pseudonym", ErrIncompatible, c.Name)
 		}
 		if old.Amount != c.Amount && old.Amount != "" && c.Amount != "" {
 			return nil, fmt.Errorf("%w: amounts in %s were %s and are now %s", ErrIncompatible, c.Name, old.Amount, c.Amount)
@@ -151,7 +178,7 @@ func (s *Schema) Evolve(next *Schema) (*Schema, error) {
 	}
 	kept := slices.Clone(s.Columns)
 	for _, c := range out.Columns {
-		if j := s.Find(c.Name); j >= 0 {
+		if j := s.Twin(c); j >= 0 {
 			kept[j] = c
 		} else {
 			kept = append(kept, c)

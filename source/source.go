@@ -170,6 +170,8 @@ type Header struct {
 	// ReadFollows is set on changes that a later full read will cover, so that
 	// they may be dropped where they do not fit the stored rows.
 	ReadFollows bool `json:"read_follows,omitempty"`
+	// Rereads is set on changes that may equal the stored rows, and are then dropped.
+	Rereads bool `json:"rereads,omitempty"`
 	// Scope is a filter, on a package of Keys. Only stored rows that pass it are deleted.
 	Scope string `json:"scope,omitempty"`
 	// Position is where the source stands after this package. It and the data

@@ -35,6 +35,14 @@ type Output struct {
 	Entity string
 	Table  Table
 	Layout parquetw.Layout
+	// Written, if set, counts the rows.
+	Written *int64
+}
+
+func (o Output) count(g *parquetw.RowGroup) {
+	if o.Written != nil {
+		*o.Written += int64(g.Rows)
+	}
 }
 
 func (o Output) labels() (map[string]string, error) {
@@ -42,7 +50,7 @@ func (o Output) labels() (map[string]string, error) {
 		return nil, errors.New("there are no columns to write; a source that has sent no rows may not have named them")
 	}
 	standings, layout := map[string]record.Standing{}, crc32.NewIEEE()
-	fmt.Fprintln(layout, o.Layout.Codec, o.Layout.GroupRows)
+	fmt.Fprintln(layout, o.Layout.Codec, o.Layout.GroupRows, o.Layout.Where.String())
 	for _, c := range o.Layout.Columns {
 		fmt.Fprintln(layout, c.Name)
 		if c.Amount != "" {
@@ -65,6 +73,7 @@ func (o Output) Stream(ctx context.Context, w io.Writer) error {
 	}
 	file := parquetw.NewWriter(bufio.NewWriterSize(w, bufferSize), o.Layout.Columns, labels)
 	err = o.Table.EachGroup(o.Layout, func(g *parquetw.RowGroup) error {
+		o.count(g)
 		return errors.Join(context.Cause(ctx), file.Write(g))
 	})
 	if err != nil {

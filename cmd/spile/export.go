@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/spile-agent/spile/agent"
+	"github.com/spile-agent/spile/record/filter"
 )
 
 // outputFlags say what a file is to be like.
@@ -18,6 +19,7 @@ func outputFlags() []cli.Flag {
 		&cli.StringFlag{Name: "compression", Value: "zstd", Usage: "zstd, snappy, gzip or none"},
 		&cli.StringSliceFlag{Name: "partition-by", Usage: "make a Hive-partitioned folder by these `COLUMNS`"},
 		&cli.StringSliceFlag{Name: "columns", Usage: "write only these `COLUMNS`, in this order"},
+		&cli.StringFlag{Name: "where", Usage: "write only the rows that pass the `FILTER`"},
 		&cli.IntFlag{Name: "row-group-rows", Usage: "put `N` rows in each row group", DefaultText: "as stored, about 16,000"},
 		jsonFlag(),
 	}
@@ -27,6 +29,12 @@ func (p *program) output(c *cli.Context, path string) (agent.ExportRequest, erro
 	req := agent.ExportRequest{
 		Path: path, Compression: c.String("compression"),
 		Columns: c.StringSlice("columns"), PartitionBy: c.StringSlice("partition-by"), RowGroupRows: c.Int("row-group-rows"),
+	}
+	if c.IsSet("where") {
+		var err error
+		if req.Where, err = filter.Parse(c.String("where")); err != nil {
+			return req, wrongUsage(c, "--where: "+err.Error())
+		}
 	}
 	format := strings.ToLower(c.String("format"))
 	if extension := strings.ToLower(filepath.Ext(req.Path)); format == "" && slices.Contains([]string{".csv", ".json", ".jsonl"}, extension) {

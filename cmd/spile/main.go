@@ -67,7 +67,7 @@ func (p *program) run(args []string) int {
 			p.checkCommand(), p.searchCommand(), p.describeCommand(), p.previewCommand(), p.copyCommand(),
 			p.syncCommand(), p.recoverCommand(), p.reloadCommand(), p.verifyCommand(),
 			p.exportCommand(), p.getCommand(), p.statusCommand(), p.rejectsCommand(), p.spillCommand(),
-			p.subscriptionsCommand(), p.dropCommand(), p.backupCommand(), p.restoreCommand(), p.compactCommand(),
+			p.subscriptionsCommand(), p.dropCommand(), p.backupCommand(), p.restoreCommand(), p.compactCommand(), p.clearDeletedCommand(),
 		},
 	}
 	prepare(app.Commands)

@@ -85,6 +85,7 @@ func describeRound(r agent.SyncResult) string {
 	add(r.State == agent.Dropped, "dropped, and not read until `spile reload`")
 	add(r.FullRead, "read in full")
 	add(r.Counts != kv.Counts{}, fmt.Sprintf("%d inserted, %d updated, %d deleted", r.Inserted, r.Updated, r.Deleted))
+	add(r.Kept > 0, fmt.Sprintf("%d gone from the source and kept", r.Kept))
 	add(r.State == agent.Loading, "the full read has not ended yet")
 	add(r.State == agent.Ready, "nothing has been loaded yet")
 	if r.Waits != nil {

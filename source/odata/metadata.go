@@ -58,17 +58,18 @@ type structure struct {
 }
 
 type property struct {
-	Name      string `xml:",attr"`
-	Type      string `xml:",attr"`
-	Precision string `xml:",attr"`
-	Scale     string `xml:",attr"`
-	MaxLength string `xml:",attr"`
-	Label     string `xml:"label,attr"`
-	Hint      string `xml:"quickinfo,attr"`
-	Unit      string `xml:"unit,attr"`
-	Semantics string `xml:"semantics,attr"`
-	Display   string `xml:"display-format,attr"`
-	Aggregate string `xml:"aggregation-role,attr"`
+	Name       string `xml:",attr"`
+	Type       string `xml:",attr"`
+	Precision  string `xml:",attr"`
+	Scale      string `xml:",attr"`
+	MaxLength  string `xml:",attr"`
+	Label      string `xml:"label,attr"`
+	Hint       string `xml:"quickinfo,attr"`
+	Unit       string `xml:"unit,attr"`
+	Semantics  string `xml:"semantics,attr"`
+	Display    string `xml:"display-format,attr"`
+	Filterable string `xml:"filterable,attr"`
+	Aggregate  string `xml:"aggregation-role,attr"`
 
 	inKey bool
 }

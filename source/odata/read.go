@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -158,7 +159,19 @@ func (r *reader) fullRead(ctx context.Context, position string) error {
 	if err := r.StartFullRead(); err != nil {
 		return err
 	}
-	t, _, err := r.take(ctx, r.jsonAddress(r.set.path("")), false, source.Header{Phase: source.Load, Read: rand.Text(), Position: position})
+	var options []string
+	if !r.Subscribes() {
+		options = r.set.narrow(r.Settings, r.schema)
+	}
+	read := func(options ...string) (*transfer, error) {
+		t, _, err := r.take(ctx, r.jsonAddress(r.set.path(""), options...), false, source.Header{Phase: source.Load, Read: rand.Text(), Position: position})
+		return t, err
+	}
+	t, err := read(options...)
+	if options != nil && hasStatus(err, http.StatusBadRequest, http.StatusNotImplemented, http.StatusRequestURITooLong) && t.rows == 0 {
+		r.Warn(fmt.Sprintf("the service cannot choose rows or columns (%v), so all are read", err))
+		t, err = read()
+	}
 	if err != nil {
 		return err
 	}

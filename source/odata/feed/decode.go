@@ -21,6 +21,8 @@ type Context struct {
 	Properties []Property `json:"properties"`
 	// Key names columns. It is empty where the service's own cannot be used.
 	Key []string `json:"key,omitempty"`
+	// Omitted names the columns that are not read.
+	Omitted []string `json:"omitted,omitempty"`
 	// Delta is set where the rows are changes.
 	Delta bool `json:"delta,omitempty"`
 }
@@ -88,6 +90,7 @@ func (d Decoder) Decode(p source.Package, known *record.Schema) (out source.Deco
 	if !r.skip(']') || !r.skip('}') || !r.skip('}') || r.peek() != 0 {
 		return out, errors.New("the package does not end with " + pageEnd)
 	}
+	out.Omitted = r.Omitted
 	out.Rows, err = r.builder.Batch()
 	return out, err
 }
