@@ -14,6 +14,7 @@ import (
 
 	"github.com/spile-agent/spile/internal/disk"
 	"github.com/spile-agent/spile/kv"
+	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/source"
 )
 
@@ -56,7 +57,13 @@ func (a *Agent) Check(ctx context.Context, s Selection) (all []Finding, err erro
 		if subjects == nil && len(s.Names) > 0 {
 			continue
 		}
-		found := append(a.checkSystem(ctx, connection, subjects, refused), local...)
+		found := a.checkSystem(ctx, connection, subjects, refused)
+		for _, e := range entities {
+			if e.Connection == connection && e.isShaped() && !slices.ContainsFunc(found, func(f Finding) bool { return f.Verdict == source.Failed && (f.Entity == "" || f.Entity == e.Name) }) {
+				local = append(local, Finding{connection, a.checkShape(ctx, e).Of(e.Name)})
+			}
+		}
+		found = append(found, local...)
 		slices.SortStableFunc(found, func(a, b Finding) int { return cmp.Compare(a.Entity, b.Entity) })
 		all = append(all, found...)
 	}
@@ -94,6 +101,36 @@ func (a *Agent) checkSystem(ctx context.Context, connection string, subjects []s
 		report(source.Judge(source.LogonCheck, "", err, remedy))
 	}
 	return all
+}
+
+func (e *Entity) isShaped() bool { return e.shape() != kv.Shape{} || len(e.Shape.Pseudonymize) > 0 }
+
+// checkShape tries an entity's form on its source's columns.
+func (a *Agent) checkShape(ctx context.Context, e *Entity) source.Finding {
+	const check = "shape"
+	var fields []source.Field
+	err := a.browse(ctx, e.Connection, func(system source.System) (err error) {
+		fields, err = system.Describe(ctx, e.Settings)
+		return err
+	})
+	if err != nil {
+		return source.Unsure(check, err.Error())
+	}
+	var columns []record.Column
+	var key []string
+	for _, f := range fields {
+		if columns = append(columns, f.Column); f.Key {
+			key = append(key, f.Name)
+		}
+	}
+	schema, err := e.Settings.Schema(columns, key)
+	if err == nil && len(e.Shape.Pseudonymize) > 0 {
+		_, err = a.Config.seal()
+	}
+	if err == nil {
+		_, err = e.Shape.Apply(record.NewBuilder(schema, 0, 0).Batch(), nil, nil)
+	}
+	return source.Judge(check, "the filter and the columns fit the source", err, "")
 }
 
 // checkHere looks at an entity's state and targets.

@@ -133,7 +133,7 @@ func load(root Section, state string, kinds Kinds) (*Config, error) {
 		err = root.Errorf("give only one of secret_env and secret_file")
 	}
 	if err == nil && defaults != nil {
-		err = defaults.Read(l.entityKeys(&l.Defaults))
+		err = l.readEntity(*defaults, &l.Defaults)
 	}
 	var entries []entry
 	if err == nil && entities != nil {
@@ -218,6 +218,11 @@ func (l *loader) limitKeys(connection string) Keys {
 // entityName is safe as a file name on every system.
 var entityName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 
+func (l *loader) readEntity(s Section, e *Entity, required ...string) error {
+	s.common = shapeKeys(e)
+	return s.Read(l.entityKeys(e), required...)
+}
+
 func (l *loader) addEntity(in entry) error {
 	if !entityName.MatchString(in.name) || len(in.name) > 64 {
 		return in.key.Errorf("entity name %q must be at most 64 letters, digits, _, - and ., and cannot start with the last two", in.name)
@@ -225,7 +230,7 @@ func (l *loader) addEntity(in entry) error {
 	e := l.Defaults
 	e.Name, e.state = in.name, l.statePath(in.name)
 	in.value.what = fmt.Sprintf("entity %q", in.name)
-	if err := in.value.Read(l.entityKeys(&e), "object"); err != nil {
+	if err := l.readEntity(in.value, &e, "object"); err != nil {
 		return err
 	}
 	if e.Connection == "" {

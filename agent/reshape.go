@@ -61,6 +61,10 @@ func (r *round) protect() error {
 	if err = cmp.Or(stateErr, err); err != nil || len(e.Shape.Pseudonymize) == 0 && state.Secret == "" {
 		return err
 	}
+	if len(e.Shape.Pseudonymize) == 0 {
+		// The secret may be gone too, so what it has sealed is not needed any more.
+		return cmp.Or(r.store.Restart(reshaping), r.store.Control(func(c *kv.Control) { c.Secret = "" }))
+	}
 	if r.seal, err = r.agent.Config.seal(); err != nil {
 		return err
 	}

@@ -63,6 +63,7 @@ func (via route) start(t *testing.T, entity string, settings ...string) *rig {
 	if via.gateway {
 		r.object = r.entity.GatewayObject()
 	}
+	fixture.Check(t, os.WriteFile(filepath.Join(r.folder, "secret"), []byte(secret+"\r\n"), 0o600))
 	r.set(settings...)
 	return r
 }
@@ -103,6 +104,7 @@ func (r *rig) configure(password string, settings ...string) {
 	fixture.Check(r, os.WriteFile(path, fmt.Appendf(nil, `
 connections:
   sim: {%s}
+secret_file: secret
 targets:
   lake: {kind: snapshot, url: out}
 defaults: {connection: sim, quiet_period: 30ms, package_rows: 40}

@@ -67,6 +67,7 @@ func (o Output) fillFolder(ctx context.Context, path string, by []record.Column)
 				return err
 			}
 		}
+		o.count(g)
 		return errors.Join(context.Cause(ctx), w.parquet.Write(g))
 	})
 	if err == nil && w.file == nil {

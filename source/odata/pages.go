@@ -96,7 +96,7 @@ func (s *session) pages(ctx context.Context, q query) (token string, err error) 
 	seen, guard := map[string]bool{}, overlap{key: q.key}
 	for u, link, empty := q.url, q.url, 0; ; {
 		if seen[u.String()] || empty > maxEmptyPages {
-			return "", fmt.Errorf("the links of %s loop: after %d pages they lead to no new rows (%s)", q.url.Path, len(seen), u.RawQuery)
+			return "", fmt.Errorf("the links of %s loop: after %d pages they lead to no new rows", q.url.Path, len(seen))
 		}
 		seen[u.String()] = true
 		empty++
