@@ -133,7 +133,12 @@ func functionModules() map[string]function {
 		"DHAMB_SERVICE_DSET_PREVIEW":    {browser, (*session).datasetPreview},
 		"AUTHORITY_CHECK":               {Import.of(authority...), (*session).authorityCheck},
 		"RFC_SYSTEM_INFO":               {systemInfoInterface(), (*session).systemInfo},
-		"RFC_READ_TABLE":                {readTableInterface(), (*session).readTable},
+		"RFC_READ_TABLE":                readTableFunction("RFC_READ_TABLE"),
+		"Z_READ_TABLE":                  readTableFunction("Z_READ_TABLE"),
+		"/SAPDS/RFC_READ_TABLE2":        variantFunction("/SAPDS/RFC_READ_TABLE2"),
+		"/BODS/RFC_READ_TABLE2":         variantFunction("/BODS/RFC_READ_TABLE2"),
+		"DDIF_FIELDINFO_GET":            {fieldInfoInterface(), (*session).fieldInfo},
+		"BDL_GET_CENTRAL_TIMESTAMP":     {centralTimestampInterface(), (*session).centralTimestamp},
 		"Z_ECHO":                        {echoInterface(), (*session).echo},
 	}
 }

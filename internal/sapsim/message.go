@@ -213,9 +213,14 @@ func appendXMLText(b []byte, text string) []byte {
 
 // toChars encodes text as an ABAP character field of at least the given length.
 func toChars(text string, length int) []byte {
-	var b []byte
-	for _, unit := range utf16.Encode([]rune(fmt.Sprintf("%-*s", length, text))) {
+	var buffer [lineWidth]uint16
+	units := appendUnits(buffer[:0], text)
+	b := make([]byte, 0, 2*max(len(units), length))
+	for _, unit := range units {
 		b = binary.LittleEndian.AppendUint16(b, unit)
+	}
+	for len(b) < 2*length {
+		b = append(b, ' ', 0)
 	}
 	return b
 }

@@ -83,7 +83,7 @@ func TestReadTable(t *testing.T) {
 	const function, list = "RFC_READ_TABLE", "IXTRCTNENBLDVW"
 	sim := start(t, 1, switches{})
 	client := connect(t, sim)
-	in := rfc.Params{Fields: texts("QUERY_TABLE", list, "DELIMITER", "|"), Tables: map[string][]rfc.Fields{"FIELDS": {
+	in := rfc.Params{Fields: texts("QUERY_TABLE", list, "DELIMITER", "|", "GET_SORTED", "X"), Tables: map[string][]rfc.Fields{"FIELDS": {
 		texts("FIELDNAME", "ISSAPRELEASEDVIEW"), texts("FIELDNAME", "DELTACHGDATACAPTUREISSUPPORTED"), texts("FIELDNAME", "DATAEXTRACTIONVIEWNAME"),
 	}}}
 	lines := func() (all []string) {
@@ -98,10 +98,10 @@ func TestReadTable(t *testing.T) {
 	for line, listed := range map[string]bool{"X|X|I_Salesorder": true, "X| |ZI_Nodelta": true, " |X|ZI_Unreleased": true, "X|X|ZI_Noextract": false} {
 		equal(t, line, slices.Contains(all, line), listed)
 	}
-	in.Fields["ROWSKIPS"], in.Fields["ROWCOUNT"] = rfc.Int(1), rfc.Int(2)
-	equal(t, "page", lines(), all[1:3])
+	in.Fields["ROWSKIPS"], in.Fields["ROWCOUNT"] = rfc.Int(2), rfc.Int(2)
+	equal(t, "page", lines(), all[2:4])
 
-	in.Tables["OPTIONS"] = []rfc.Fields{texts("TEXT", "ISSAPRELEASEDVIEW = 'X'")}
+	in.Tables["OPTIONS"] = []rfc.Fields{texts("TEXT", "ISSAPRELEASEDVIEW='X'")}
 	equal(t, "condition", client.raised(function, in), "OPTION_NOT_VALID")
 	in.Tables["FIELDS"][0] = texts("FIELDNAME", "OTHER")
 	equal(t, "column", client.raised(function, in), "FIELD_NOT_VALID")

@@ -1,11 +1,12 @@
 // Package sapsim simulates an SAP system on two loopback ports, so that the demo
 // and the tests run spile's production code. One port has the ABAP Pipeline
 // Engine behind classic RFC. The other has the same entities over OData v2, each
-// as an ODP service and as an ordinary Gateway service.
+// as an ODP service and as an ordinary Gateway service. The RFC port also
+// serves tables, through RFC_READ_TABLE and its variants.
 //
 // It is built from public descriptions, not from captured traffic: agreement
 // with it is no proof of agreement with SAP. Where those descriptions differ or
-// are silent, [Switches] and [ODataSwitches] select the behaviour.
+// are silent, [Switches], [ODataSwitches] and [TableSwitches] select the behaviour.
 //
 // It is unkind on purpose. A package that was handed over is gone. Changes are
 // committed a portion at a time, so a graph that ends before an empty poll
@@ -46,9 +47,15 @@ type Options struct {
 	// Rows is the number of sales orders; the default is 1,000. There are
 	// three items for each, and a tenth as many rows in each Z view but
 	// ZI_EMPTY; in ZI_ALLTYPES they follow the edge rows.
+	//
+	// VBAK and BKPF have as many rows, and VBAP and BSEG three for each. ZTASK,
+	// its join ZV_TASK with ZUSER, ZALLTYPES, ZPLAINTYPES, ZGUIDKEY, ZLONGKEY,
+	// ZPRICE and the view entities ZI_STAMPED and ZI_PARAMETERS have a tenth.
+	// ZVORDER is the SQL view of ZI_ORDER, over VBAK.
 	Rows     int
 	Switches Switches
 	OData    ODataSwitches
+	Tables   TableSwitches
 	// Retention, if positive, ends a graph that long after it lost its
 	// connection. Otherwise it stays until [Server.ReleaseStale].
 	Retention time.Duration
@@ -64,6 +71,7 @@ type Server struct {
 	functions map[string]function
 	entities  map[string]*Entity
 	retention time.Duration
+	db        *database
 
 	mu            sync.Mutex // guards the rest, and all entities, subscriptions and graphs
 	switches      Switches
@@ -114,6 +122,7 @@ func Start(o Options) (*Server, error) {
 	for _, v := range views(cmp.Or(o.Rows, 1000)) {
 		s.entities[v.name] = newEntity(s, v, o.Seed)
 	}
+	s.db = newDatabase(s, o.Seed, cmp.Or(o.Rows, 1000), o.Tables)
 	s.running.Go(func() { s.accept(ctx, listener) })
 	s.running.Go(func() { s.serveOData(ctx, odataListener) })
 	return s, nil

@@ -41,7 +41,8 @@ func (c *session) begin(name string) error {
 
 func (c *session) describe(name string) (function, error) {
 	f, ok := c.server.functions[name]
-	if !ok || c.switches.NoEngine && strings.HasPrefix(name, "DH") {
+	f, installed := c.server.db.currentSwitches().adapt(name, f)
+	if !ok || !installed || c.switches.NoEngine && strings.HasPrefix(name, "DH") {
 		return function{}, Exception("FU_NOT_FOUND")
 	}
 	return f, nil

@@ -24,7 +24,8 @@ func (c *session) systemInfo(Arguments) (Arguments, error) {
 	out, id := Arguments{Scalars: values{}}, read(c.server, &c.server.systemID)
 	for field, value := range (values{
 		"RFCCHARTYP": "4103", "RFCHOST": "sapsim", "RFCHOST2": "sapsim", "RFCSYSID": id, "RFCDATABS": id,
-		"RFCDBSYS": "HDB", "RFCSAPRL": "758", "RFCOPSYS": "Linux", "RFCTZONE": "     0", "RFCIPADDR": c.server.Host(),
+		"RFCDBSYS": "HDB", "RFCSAPRL": "758", "RFCOPSYS": "Linux", "RFCIPADDR": c.server.Host(),
+		"RFCTZONE": fmt.Sprintf("%6d", zoneOffset), "RFCDAYST": flag(isSummer(c.server.Now())),
 	}) {
 		out.Scalars["RFCSI_EXPORT-"+field] = value
 	}
