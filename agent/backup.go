@@ -22,14 +22,14 @@ const manifestName = "spile-backup.json"
 
 // manifest lies in a backup's folder, beside one state file for each entity.
 type manifest struct {
-	Created  time.Time `json:"created"`
-	Entities []Saved   `json:"entities"`
+	Entities []Saved `json:"entities"`
 }
 
 // Saved is an entity in a backup.
 type Saved struct {
-	Entity string `json:"entity"`
-	Rows   int64  `json:"rows"`
+	Entity string    `json:"entity"`
+	Rows   int64     `json:"rows"`
+	Time   time.Time `json:"time"`
 	// Seamless is set where the entity goes on from a handover with no reconcile.
 	Seamless bool `json:"seamless"`
 }
@@ -52,6 +52,10 @@ func readManifest(folder string) (m manifest, err error) {
 	return m, nil
 }
 
+func (m manifest) has(entity string) bool {
+	return slices.ContainsFunc(m.Entities, func(s Saved) bool { return strings.EqualFold(s.Entity, entity) })
+}
+
 func (m manifest) write(folder string) error {
 	return disk.WriteFile(filepath.Join(folder, manifestName), 0o600, func(w io.Writer) error { return json.NewEncoder(w).Encode(m) })
 }
@@ -64,14 +68,15 @@ type BackupRequest struct {
 	Handover bool
 }
 
-// Backup makes a folder appear whole, in place of any earlier backup. It waits
-// for an entity that is in a round.
+// Backup makes a folder appear whole, in place of any earlier backup, whose
+// other entities it keeps. It waits for an entity that is in a round.
 func (a *Agent) Backup(ctx context.Context, req BackupRequest) ([]Saved, error) {
 	entities, err := a.selected(req.Selection)
 	if err != nil {
 		return nil, err
 	}
-	m := manifest{Created: a.now(), Entities: []Saved{}}
+	m := manifest{Entities: []Saved{}}
+	earlier, _ := readManifest(req.Path) // there may be none
 	// A state that is handed over stays locked until it is retired.
 	var handed []*kv.Store
 	defer func() {
@@ -88,6 +93,11 @@ func (a *Agent) Backup(ctx context.Context, req BackupRequest) ([]Saved, error) 
 			} else if err != nil {
 				return e.blame(err)
 			}
+			if state, err := store.State(); err == nil && !state.Loaded() && earlier.has(e.Name) && !req.Handover {
+				a.log().Warn("it has no rows yet, so the backup keeps the earlier ones", "entity", e.Name)
+				store.Close()
+				continue
+			}
 			saved, err := a.save(ctx, e, store, folder, req.Handover)
 			if m.Entities = append(m.Entities, saved); req.Handover {
 				handed = append(handed, store)
@@ -101,15 +111,40 @@ func (a *Agent) Backup(ctx context.Context, req BackupRequest) ([]Saved, error) 
 		if len(m.Entities) == 0 {
 			return errors.New("there is no state to back up yet")
 		}
+		all := manifest{slices.Clone(m.Entities)}
+		for _, s := range earlier.Entities {
+			// It may be the only copy of a state that is lost.
+			if !m.has(s.Entity) {
+				if err := keep(ctx, s.in(req.Path), s.in(folder)); err != nil {
+					return fmt.Errorf("keep %s of the earlier backup: %w", s.Entity, err)
+				}
+				all.Entities = append(all.Entities, s)
+			}
+		}
 		// Retired before the backup appears, two hosts never both hold live state.
 		for _, store := range handed {
 			if err := store.Control(func(c *kv.Control) { c.HandedOver = true }); err != nil {
 				return err
 			}
 		}
-		return m.write(folder)
+		return all.write(folder)
 	})
 	return m.Entities, err
+}
+
+func keep(ctx context.Context, from, to string) error {
+	if os.Link(from, to) == nil {
+		return nil
+	}
+	original, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer original.Close()
+	return disk.WriteFile(to, 0o600, func(w io.Writer) error {
+		_, err := io.Copy(w, original)
+		return cmp.Or(err, context.Cause(ctx))
+	})
 }
 
 // isBackup fails unless a folder holds nothing but a backup.
@@ -150,7 +185,7 @@ func (e *Entity) openExisting(options kv.Options) (*kv.Store, error) {
 func (a *Agent) save(ctx context.Context, e *Entity, store *kv.Store, folder string, handover bool) (Saved, error) {
 	state, err := store.State()
 	// State that was handed over before may have moved on elsewhere.
-	saved := Saved{e.Name, state.Rows, handover && !state.HandedOver && state.Load == nil}
+	saved := Saved{e.Name, state.Rows, a.now(), handover && !state.HandedOver && state.Load == nil}
 	if err != nil {
 		return saved, err
 	}

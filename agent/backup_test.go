@@ -186,3 +186,51 @@ func TestAStateFileThatIsMostlyFreeIsCompacted(t *testing.T) {
 	r.entity.Churn(10)
 	r.sync()
 }
+
+func TestARestoreElsewhereLeavesTheOriginalsSubscriptionAlone(t *testing.T) {
+	onBothSources(t, orders, func(r *rig) {
+		r.sync()
+		drill := r.elsewhere("object: " + r.object)
+		drill.restore(r.backup(false), false)
+		r.entity.Churn(30)
+		if r.overOData() {
+			drill.fails("--adopt")
+		} else {
+			drill.sync()
+		}
+		if r.sync().FullRead {
+			r.Error("the original was disturbed")
+		}
+	})
+}
+
+func TestAHandoverThatWasOvertakenIsNotSeamless(t *testing.T) {
+	r := newRig(t, orders, sapsim.Switches{})
+	before := r.sync()
+	first := filepath.Join(r.folder, "first")
+	fixture.Check(t, os.Rename(r.backup(true), first))
+	r.entity.Churn(30)
+	if got := r.sync(agent.SyncRequest{Reload: true}); (*got.Position)[:13] == (*before.Position)[:13] {
+		t.Errorf("two hosts share the epoch of %s", *got.Position)
+	}
+	r.leaves(2, 0)
+	r.backup(true)
+	r.restore(first, false)
+	r.sync()
+}
+
+func TestABackupKeepsWhatTheStateHasLost(t *testing.T) {
+	r := newRig(t, orders, sapsim.Switches{})
+	r.configure(sapsim.Password, "object: "+orders+"}\n  other: {object: ZI_Empty")
+	fixture.Check(t, r.Sync(t.Context(), agent.SyncRequest{}, func(agent.SyncResult) {}))
+	r.backup(false)
+	fixture.Check(t, os.Remove(r.statePath()))
+	r.backup(false)
+	r.round(t.Context(), agent.SyncRequest{Offline: true})
+	if got, err := r.Restore(t.Context(), r.backup(false), []string{"e"}); err != nil || got[0].Rows != 300 {
+		t.Errorf("restored %+v, %v", got, err)
+	}
+	if _, err := r.verify(agent.VerifyRequest{Selection: agent.Selection{Names: []string{"e"}}}); err == nil || !strings.Contains(err.Error(), "run `spile sync` first") {
+		t.Errorf("verify gives %v", err)
+	}
+}

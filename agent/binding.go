@@ -74,6 +74,8 @@ func (r *round) bind() error {
 	switch {
 	case err != nil || r.dropped:
 		return err
+	case r.request.Reload && b.state.HandedOver:
+		err = cmp.Or(r.store.Detach(), r.store.Restart("a reload was asked for"))
 	case r.request.Reload:
 		err = r.store.Restart("a reload was asked for")
 	case b.hold != nil:
@@ -81,18 +83,17 @@ func (r *round) bind() error {
 	case b.differs:
 		err = r.store.Restart("the configuration changed")
 	}
-	// Only the kind that wrote the notes can read them, and after a handover they name the other host's subscription.
-	if err == nil && (b.state.HandedOver || b.state.Origin != nil && b.origin["kind"] != b.state.Origin["kind"]) {
-		err = r.store.SaveNotes(nil)
+	if err == nil && b.state.Origin != nil && b.origin["kind"] != b.state.Origin["kind"] {
+		err = r.store.SaveNotes(nil) // only the kind that wrote them can read them
 	}
 	if err == nil {
 		err = r.reshape()
 	}
-	if err != nil || maps.Equal(b.origin, b.state.Origin) && !b.state.Dropped && !b.state.HandedOver {
+	if err != nil || maps.Equal(b.origin, b.state.Origin) && !b.state.Dropped {
 		return err
 	}
 	return r.store.Control(func(c *kv.Control) {
-		c.Origin, c.Dropped, c.HandedOver, c.Shape = b.origin, false, false, r.entity.shape()
+		c.Origin, c.Dropped, c.Shape = b.origin, false, r.entity.shape()
 	})
 }
 

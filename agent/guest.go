@@ -80,6 +80,13 @@ func (a *Agent) open(connection string) error {
 	return nil
 }
 
+// begun returns the agent for the rest of a command that began inside its window.
+func (a *Agent) begun() *Agent {
+	rest := *a
+	rest.IgnoreWindow = true
+	return &rest
+}
+
 // admitted runs do within a connection's window, once fewer than its most sessions are open.
 func (a *Agent) admitted(ctx context.Context, connection string, do func() error) error {
 	for {

@@ -316,7 +316,11 @@ func TestASubscriptionThatSAPDroppedHeals(t *testing.T) {
 
 func TestAServiceThatGivesNoTokenOrIsInactive(t *testing.T) {
 	r := newODataRig(t, orders, sapsim.ODataSwitches{IgnoresTracking: true})
-	r.fails("SAP gave no delta token")
+	for range 2 {
+		if r.fails("SAP gave no delta token"); r.sim.FullReads() != 1 {
+			t.Errorf("%d full reads", r.sim.FullReads())
+		}
+	}
 	r.matches(slices.Collect(r.entity.Rows()))
 	for _, switches := range []sapsim.ODataSwitches{{InactiveService: true}, {InactiveService: true, XMLErrors: true}} {
 		r.sim.SetODataSwitches(switches)

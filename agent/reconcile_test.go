@@ -132,6 +132,19 @@ func TestLoadDeltaNeverBringsInRowsThatDidNotChange(t *testing.T) {
 		if got := keys(agent.SyncRequest{}); !slices.Equal(got, []string{"0000000008", "0000000301"}) {
 			r.Errorf("keys = %v", got)
 		}
+		backup := r.backup(false)
+		r.entity.Insert()
+		r.entity.AddColumn(3, "Region")
+		keys(agent.SyncRequest{})
+		r.entity.Insert()
+		if got := keys(agent.SyncRequest{Reload: true}); len(got) != 4 {
+			r.Errorf("after a transport and a reload: %v", got)
+		}
+		r.restore(backup, false)
+		r.fails("the targets would lose")
+		keys(agent.SyncRequest{AllowMassDelete: true})
+		r.entity.Delete("0000000302")
+		r.entity.Delete("0000000303")
 		r.expire()
 		r.entity.Update("0000000008")
 		r.entity.Delete("0000000301")
@@ -337,9 +350,9 @@ func TestAScheduledReconcileThatBreaksOffLeavesNothingBehind(t *testing.T) {
 	r.pass(week)
 	r.sim.FailPage(3, sapsim.CutOff)
 	r.fails("cut off")
+	_, err := os.Stat(r.statePath() + ".scratch")
 	r.set("reconcile: off")
-	got := r.sync()
-	if _, err := os.Stat(r.statePath() + ".scratch"); err == nil || got.State != agent.Replicating {
+	if got := r.sync(); err == nil || got.State != agent.Replicating {
 		t.Errorf("state %s; the scratch file gives %v", got.State, err)
 	}
 }

@@ -138,15 +138,19 @@ func (r *round) take(ctx context.Context) (err error) {
 		}
 	}
 	r.readFresh = false
-	if err := r.agent.calling(ctx, r.entity.Connection, func() error { return r.read(ctx, in) }); err != nil {
-		return err
-	}
-	return in.after(func() error {
-		if in.load != nil {
-			return nil
+	err = r.agent.calling(ctx, r.entity.Connection, func() error { return r.read(ctx, in) })
+	return cmp.Or(err, in.after(func() error {
+		touched := in.load != nil
+		if err := in.leaveLoad(); err != nil {
+			return err
 		}
-		return r.store.Abandon() // the source has not taken it up
-	})
+		// A staged read stays only while it may be taken up, which takes a position within it.
+		after, stateErr := r.store.State()
+		if stateErr != nil || touched && after.Position != r.startedAt || !touched && err != nil {
+			return stateErr
+		}
+		return r.store.Abandon()
+	}))
 }
 
 func (r *round) read(ctx context.Context, in *intake) error {
@@ -177,7 +181,7 @@ func (r *round) read(ctx context.Context, in *intake) error {
 			in.add(id, p)
 		}
 		if err := r.roomFor(p.Size); err != nil {
-			return err
+			return cmp.Or(in.wait(), r.countFailure(err))
 		}
 	}
 	return nil

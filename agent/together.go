@@ -23,6 +23,16 @@ type Bounds struct {
 // syncTogether drains entities in turn until all but the first of a pass are
 // quiet, and then publishes all or none.
 func (a *Agent) syncTogether(ctx context.Context, entities []*Entity, req SyncRequest) (results []SyncResult) {
+	passes := maxPasses
+	for _, e := range entities {
+		if err := a.open(e.Connection); err != nil {
+			return a.waitTogether(ctx, entities, err)
+		}
+		if e.Settings.Compares() {
+			passes = 2 // each is a full read
+		}
+	}
+	a = a.begun()
 	rounds, failures := make([]*round, len(entities)), make([]error, len(entities))
 	for i, e := range entities {
 		rounds[i], failures[i] = a.begin(e, req)
@@ -31,7 +41,7 @@ func (a *Agent) syncTogether(ctx context.Context, entities []*Entity, req SyncRe
 	looks, quiet, n := make([]time.Time, len(rounds)), 0, len(rounds)
 	for turn, started := 0, a.now(); failed() < 0; turn++ {
 		r := rounds[turn%n]
-		if turn >= n && (quiet >= n-1 || turn >= maxPasses*n || a.now().Sub(started) > r.entity.Settings.RoundLimit || ctx.Err() != nil) {
+		if turn >= n && (quiet >= n-1 || turn >= passes*n || a.now().Sub(started) > r.entity.Settings.RoundLimit || ctx.Err() != nil) {
 			break
 		}
 		looks[turn%n] = a.now()
@@ -53,6 +63,16 @@ func (a *Agent) syncTogether(ctx context.Context, entities []*Entity, req SyncRe
 	}
 	for i, r := range rounds {
 		results = append(results, r.end(ctx, failures[i], culprit < 0))
+	}
+	return results
+}
+
+// waitTogether reports on entities of which one must not be read now.
+func (a *Agent) waitTogether(ctx context.Context, entities []*Entity, why error) (results []SyncResult) {
+	for _, e := range entities {
+		r, err := a.begin(e, SyncRequest{})
+		r.result.Waits = new(why.Error())
+		results = append(results, r.end(ctx, err, false))
 	}
 	return results
 }

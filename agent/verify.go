@@ -93,6 +93,9 @@ func (a *Agent) Verify(ctx context.Context, req VerifyRequest, report func(Verif
 	if req.Limit < 0 {
 		return usagef("the limit cannot be below 0")
 	}
+	if req.AllowMassDelete && !req.Repair {
+		return usagef("--allow-mass-delete needs --repair")
+	}
 	return a.each(ctx, req.Selection, func(e *Entity) error {
 		if e.Settings.NoKey && len(req.Names) == 0 {
 			a.log().Warn("not verified, since it has no key to pair rows by", "entity", e.Name)
@@ -103,6 +106,8 @@ func (a *Agent) Verify(ctx context.Context, req VerifyRequest, report func(Verif
 		err := a.verify(ctx, e, req, &v)
 		if v.Ended = a.now(); err != nil {
 			v.Error = new(err.Error())
+		} else if v.OtherColumns {
+			err = fmt.Errorf("%w, which has a column more or less; `spile reload %s` mends it", ErrDiffers, e.Name)
 		} else if !v.Equal && !v.Repaired {
 			err = fmt.Errorf("%w; `spile verify --repair %s` mends it", ErrDiffers, e.Name)
 		}
@@ -141,8 +146,8 @@ func (r *round) verify(ctx context.Context, req VerifyRequest, v *Verification) 
 	if r.dropped {
 		return r.entity.isDropped()
 	}
-	if state, err := r.store.State(); err != nil || state.Reshaping {
-		return cmp.Or(err, errors.New(reshaping+"; run `spile sync` first"))
+	if state, err := r.store.State(); err != nil || state.Reshaping || state.Restored {
+		return cmp.Or(err, fmt.Errorf("the rows are not published until they have been reconciled (%s); run `spile sync` first", state.Owed))
 	}
 	// What the spill holds is older than the read, so its keys are compared.
 	r.request.Offline = true
@@ -164,7 +169,7 @@ func (r *round) verify(ctx context.Context, req VerifyRequest, v *Verification) 
 	if !r.compared {
 		return errors.New("the source's full read has no end")
 	}
-	v.ReadEnded = r.agent.now()
+	v.ReadEnded, r.agent = r.agent.now(), r.agent.begun()
 
 	if r.task = source.Drain; r.entity.Settings.Subscribes() {
 		err = r.take(ctx)
@@ -192,10 +197,10 @@ func (r *round) compare(req VerifyRequest, v *Verification) error {
 	if v.Tally = tally; err != nil {
 		return err
 	}
-	if v.Equal = tally.Differences() == 0; req.Evidence {
+	if v.Equal = tally.Differences() == 0 && !tally.OtherColumns; req.Evidence {
 		v.Totals = totals(in.Source.Sums(), in.Stored.Sums())
 	}
-	if v.Repaired = req.Repair && !v.Equal; !req.Repair || r.owedAgain || tally.OtherColumns {
+	if v.Repaired = req.Repair && !v.Equal && !tally.OtherColumns; !req.Repair || r.owedAgain || tally.OtherColumns {
 		return nil
 	}
 	// With capture live throughout, this was a reconcile.

@@ -152,3 +152,26 @@ func TestEvidenceForAnAuditor(t *testing.T) {
 		}
 	})
 }
+
+func TestOtherColumnsAreNeverEqualAndNeverRepairedWithNulls(t *testing.T) {
+	for name, change := range map[string]func(*rig){
+		"dropped": func(r *rig) { r.entity.DropColumn("SalesGroup") },
+		"added after the read": func(r *rig) {
+			r.sim.MangleNextPackage(func(envelope string) string {
+				r.entity.AddColumn(3, "Region")
+				r.entity.Update("0000000001")
+				return envelope
+			})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, orders, sapsim.Switches{}, "package_rows: 1000")
+			r.sync()
+			change(r)
+			if v, err := r.verify(agent.VerifyRequest{Repair: true}); !errors.Is(err, agent.ErrDiffers) || v.Equal || v.Repaired || !v.OtherColumns {
+				t.Errorf("%+v, %v", v, err)
+			}
+			r.sync()
+		})
+	}
+}

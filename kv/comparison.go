@@ -14,9 +14,10 @@ import (
 // Nothing of it is in the state, so a crash only ends it.
 type Comparison struct {
 	sorter
-	runs         []run
-	pending      *merge
-	otherColumns bool
+	runs    []run
+	pending *merge
+	// read has the columns that the source sent last.
+	read *record.Schema
 }
 
 func (s *Store) comparisonPath() string { return s.file.path + ".compared" }
@@ -46,7 +47,7 @@ func (c *Comparison) Add(b *record.Batch) error {
 	if err != nil {
 		return err
 	}
-	c.otherColumns = c.otherColumns || both.LastID != c.schema.LastID || len(both.Columns) != len(b.Schema.Columns)
+	c.read = b.Schema
 	if !both.Same(c.schema) {
 		c.schema = c.own(both)
 	}
@@ -94,7 +95,8 @@ type Inspection struct {
 	Shown int
 	// Source and Stored, if set, take the amounts of the rows that are not skipped.
 	Source, Stored *record.Totals
-	// Repair, if set, may refuse. Otherwise the differences are applied as changes.
+	// Repair, if set, may refuse. Otherwise the differences are applied as
+	// changes, unless the columns differ too.
 	Repair func(Replacement) error
 }
 
@@ -104,8 +106,11 @@ func (c *Comparison) Run(in Inspection) (Tally, Counts, error) {
 	if err = errors.Join(err, c.flush()); err != nil {
 		return Tally{}, Counts{}, err
 	}
-	// Changes that came meanwhile may have widened a column.
+	// Changes that came meanwhile may have widened a column, or brought one.
+	otherColumns := false
 	err = c.store.View(func(v *View) error {
+		otherColumns = c.read != nil && (len(c.read.Columns) != len(v.schema.Columns) ||
+			slices.ContainsFunc(c.read.Columns, func(column record.Column) bool { return v.schema.Twin(column) < 0 }))
 		wide, err := v.schema.Widen(c.schema)
 		if err == nil {
 			c.schema = c.own(wide)
@@ -131,7 +136,9 @@ func (c *Comparison) Run(in Inspection) (Tally, Counts, error) {
 		}
 		return c.keep(changes, m, differing)
 	}}
-	d.OtherColumns = c.otherColumns
+	if d.OtherColumns = otherColumns; otherColumns {
+		in.Repair = nil
+	}
 	if err = d.diff(c.runs); err == nil && in.Repair != nil {
 		err = in.Repair(d.replacement())
 	}

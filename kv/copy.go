@@ -2,11 +2,13 @@ package kv
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	bolt "go.etcd.io/bbolt"
@@ -39,7 +41,7 @@ func (s *Store) Compact(ctx context.Context) error {
 // seamlessly.
 func (s *Store) Backup(ctx context.Context, path string) error {
 	fill := s.copy(ctx, func(t *txn) error {
-		t.state.Copied = true
+		t.state.Copied, t.state.Home = true, homeOf(s.file.path)
 		return nil
 	})
 	return build(path, fill, func(temp string) error { return os.Rename(temp, path) })
@@ -47,7 +49,7 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 
 // Restore replaces the state at path with a backup, and tells whether that goes
 // on seamlessly. It does if claim says so, which is asked once all is copied,
-// unless the state that it replaces is in use. A damaged state is kept beside it.
+// unless the state that it replaces is in use or has moved on. A damaged state is kept beside it.
 func Restore(ctx context.Context, backup, path string, claim func() bool) (seamless bool, err error) {
 	from, err := Open(backup, Options{ReadOnly: true})
 	if err != nil {
@@ -69,7 +71,10 @@ func Restore(ctx context.Context, backup, path string, claim func() bool) (seaml
 	inUse := replaced.Origin != nil && !replaced.HandedOver
 	err = to.replace(from.copy(ctx, func(t *txn) error {
 		s := &t.state
-		seamless = claim() && !inUse
+		later := replaced.HandedOver && cmp.Or(cmp.Compare(replaced.Sequence.Epoch, s.Sequence.Epoch), cmp.Compare(replaced.Sequence.Counter, s.Sequence.Counter)) > 0
+		if seamless = claim() && !inUse && !later; replaced.HandedOver {
+			s.Home = Home{} // the subscription may be another host's by now
+		}
 		if s.Copied, s.HandedOver = !seamless, false; !seamless {
 			s.Sequence.Epoch = max(s.Sequence.Epoch, replaced.Sequence.Epoch)
 		}
@@ -77,6 +82,7 @@ func Restore(ctx context.Context, backup, path string, claim func() bool) (seaml
 			return nil
 		}
 		// The newer notes know what the source's system keeps now.
+		s.Home = homeOf(path)
 		return t.Bucket(metaBucket).Put(notesKey, seal(notes))
 	}))
 	if err != nil {
@@ -91,15 +97,50 @@ func Restore(ctx context.Context, backup, path string, claim func() bool) (seaml
 	return seamless, to.Close()
 }
 
+// Home is where a state file lies.
+type Home struct {
+	Host string `json:"host"`
+	Path string `json:"path"`
+}
+
+func homeOf(path string) (h Home) {
+	// What cannot be found out is equal to no other.
+	h.Host, _ = os.Hostname()
+	h.Path, _ = filepath.Abs(path)
+	return h
+}
+
+// succeeds tells whether a file takes the place of the one that lay at another home.
+func (h Home) succeeds(other Home) bool {
+	_, err := os.Stat(other.Path)
+	return h.Host != "" && h.Host == other.Host && (h.Path == other.Path || errors.Is(err, fs.ErrNotExist))
+}
+
+// Detach makes a state that was handed over one of its own again.
+func (s *Store) Detach() error {
+	err := s.update(func(t *txn) error {
+		t.state.Copied, t.state.HandedOver, t.state.Home = true, false, Home{}
+		return nil
+	})
+	return cmp.Or(err, s.wake())
+}
+
 // wake makes a copy a state of its own: what has happened since it was made is
-// not known, in the source or in any target.
+// not known, in the source or in any target. Unless it succeeds the original, that
+// may still be reading, so it must not take the same subscription.
 func (s *Store) wake() error {
 	if state, err := s.State(); err != nil || !state.Copied {
 		return err
 	}
+	here := homeOf(s.file.path)
 	return s.update(func(t *txn) error {
 		s := &t.state
-		s.Sequence = nextEpoch(s.Sequence)
+		if !here.succeeds(s.Home) && s.Origin["system"] != "" {
+			if err := t.Bucket(metaBucket).Delete(notesKey); err != nil {
+				return err
+			}
+		}
+		s.Sequence, s.Home = nextEpoch(s.Sequence), Home{}
 		s.Staged.Sequence = s.Sequence
 		s.JournalFrom, s.Cursors, s.Copied, s.Restored, s.Failures = s.Sequence, nil, false, true, Failures{}
 		if err := t.DeleteBucket(journalBucket); err != nil {

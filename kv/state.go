@@ -54,8 +54,9 @@ type State struct {
 	Read string `json:"read"`
 	// Load is the full read that is being staged, if any.
 	Load *LoadState `json:"load,omitempty"`
-	// Copied is set in a backup.
+	// Copied is set in a backup, and Home is where its original lay.
 	Copied bool `json:"copied,omitempty"`
+	Home   Home `json:"home,omitzero"`
 	Control
 }
 

@@ -37,6 +37,9 @@ entities:
     # allow_unreleased: true     # for an entity that SAP has not released
     # prepare_timeout: 30m       # the longest wait for SAP to prepare a load
     # quiet_period: 60s          # the silence that ends a round
+    # filter: SalesOrganization in ('1010', '1710') and CreationDate ge 2024-01-01
+    # exclude: [PurchaseOrderByCustomer]
+    # deletes: apply             # or stage, or ignore
     # reconcile: 168h            # the time from one full comparison with SAP to the next; or off
     # targets: [lake]            # by default all
 

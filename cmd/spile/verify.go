@@ -80,6 +80,9 @@ func printVerification(w io.Writer, v agent.Verification) {
 	if !v.Equal {
 		verdict = fmt.Sprintf("%s missing, %s extra, %s different", humanize.Comma(v.Missing), humanize.Comma(v.Extra), humanize.Comma(v.Different))
 	}
+	if v.OtherColumns {
+		verdict += ", and other columns"
+	}
 	if v.Repaired {
 		verdict += ", all repaired"
 	}

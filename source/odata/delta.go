@@ -1,6 +1,7 @@
 package odata
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -63,7 +64,8 @@ func (r *reader) subscribe(ctx context.Context) error {
 	}
 	if token == "" {
 		// The rows are whole all the same.
-		return errors.Join(fmt.Errorf("SAP gave no delta token for %s, so its changes cannot be taken; %s", r.Object, untrackedRemedy), err, t.end(""))
+		r.notes.NoToken = err == nil
+		return errors.Join(cmp.Or(err, r.noToken()), r.saveNotes(), t.end(""))
 	}
 	if after == nil {
 		after = before
@@ -75,10 +77,16 @@ func (r *reader) subscribe(ctx context.Context) error {
 	return errors.Join(t.end(r.position(token)), err)
 }
 
+func (r *reader) noToken() error {
+	return fmt.Errorf("%w: SAP gave no delta token for %s, so its changes cannot be taken; %s, or run `spile reload` to try again", source.ErrHeld, r.Object, untrackedRemedy)
+}
+
 // lostToken says why no more changes can be had after the stored token.
 type lostToken string
 
 func (e lostToken) Error() string { return string(e) }
+
+const newShape = "the service's $metadata has changed"
 
 var errRewound = fmt.Errorf("%w: SAP's delta tokens have gone back in time, as after a refresh of the client from an older copy; "+
 	"if the rows are to follow it, run `spile reload`", source.ErrHeld)
@@ -97,8 +105,14 @@ func (r *reader) changes(ctx context.Context, token string, readFollows bool) er
 		return lostToken("something else has loaded " + r.Object + " as the same user, which cancels this subscription")
 	case forgotten:
 		return lostToken("SAP no longer lists delta token " + token)
+	case r.notes.Shape != r.shape() && !r.DeltaOnly:
+		return lostToken(newShape)
 	case r.notes.Shape != r.shape():
-		return lostToken("the service's $metadata has changed")
+		// A new load would not bring in the rows that wait under the token.
+		r.notes.Shape = r.shape()
+		if err := cmp.Or(r.Owe(newShape), r.saveNotes()); err != nil {
+			return err
+		}
 	}
 	repeated := r.notes.Asked == token
 	if !repeated {

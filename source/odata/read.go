@@ -1,6 +1,7 @@
 package odata
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -80,6 +81,13 @@ func (r *reader) read(ctx context.Context, standing source.Standing) (err error)
 
 	var lost lostToken
 	token, subscribed := strings.CutPrefix(standing.Position, r.position(""))
+	switch {
+	case r.notes.NoToken && !standing.Reload:
+		return r.noToken()
+	case r.DeltaOnly && !subscribed && r.notes.First != "" && !r.notes.Rewound && standing.Read != "":
+		// A new load would not bring in the rows that wait under the token.
+		token, subscribed = cmp.Or(r.notes.Given, r.notes.First), true
+	}
 	if subscribed = subscribed && strings.EqualFold(r.notes.Object, r.Object); subscribed {
 		if err := r.changes(ctx, token, standing.Owed); err != nil && !errors.As(err, &lost) {
 			return err
@@ -100,7 +108,7 @@ func (r *reader) read(ctx context.Context, standing source.Standing) (err error)
 	if standing, err = r.Wait(); err != nil || !standing.Wanted || task == source.Drain {
 		return err
 	}
-	return r.fullRead(ctx, standing.Position)
+	return r.fullRead(ctx, cmp.Or(standing.Position, r.position(token)))
 }
 
 // position ties a token to the load that it follows, since the next load cancels it.

@@ -34,6 +34,8 @@ type subscription struct {
 	// First is the token of that load, and Loads are all of loads that SAP listed then.
 	First string   `json:"first,omitempty"`
 	Loads []string `json:"loads,omitempty"`
+	// NoToken is set where the load gave none.
+	NoToken bool `json:"no_token,omitempty"`
 	// Lists is set where SAP listed First, so that its list says which tokens it has.
 	Lists bool `json:"lists,omitempty"`
 	// Given is the newest token that has come, and Rewound is set where that was older than the last.
