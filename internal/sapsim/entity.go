@@ -42,7 +42,9 @@ type Entity struct {
 	indexes  int // ever used, by rows that are gone too
 	live     int
 	versions map[int]int
-	dice     dice
+	// lastVersions holds the version that a row had when it went.
+	lastVersions map[int]int
+	dice         dice
 	// origins counts the columns ever made.
 	origins int
 	// queue is the OData subscription, if there is one.
@@ -76,7 +78,8 @@ func newEntity(s *Server, v view, seed uint64) *Entity {
 	name.Write([]byte(v.name))
 	e := &Entity{
 		view: v, server: s, seed: mix(seed),
-		indexes: v.rows, live: v.rows, versions: map[int]int{}, dice: dice(mix(seed) ^ name.Sum64()),
+		indexes: v.rows, live: v.rows, versions: map[int]int{}, lastVersions: map[int]int{},
+		dice: dice(mix(seed) ^ name.Sum64()),
 	}
 	columns := slices.Clone(v.original)
 	for i := range columns {
@@ -183,7 +186,7 @@ func (e *Entity) commit(op operation, index int) change {
 	case updated:
 		e.versions[index]++
 	default:
-		e.versions[index] = gone
+		e.lastVersions[index], e.versions[index] = e.versions[index], gone
 		e.live--
 	}
 	ch := change{index, e.versions[index], op}

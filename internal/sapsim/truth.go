@@ -2,6 +2,7 @@ package sapsim
 
 import (
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,10 +23,29 @@ const Null = "<null>"
 //	RAW                   upper-case hex
 //
 // Initial dates and timestamps, blank times and unconvertible values are [Null].
-func (e *Entity) Rows() iter.Seq[[]string] {
+func (e *Entity) Rows() iter.Seq[[]string] { return e.spell(e.scan(true, 1024)) }
+
+// FormerRows returns, in no order and spelt as [Entity.Rows] does, each version
+// of a row that an update has replaced or a delete has removed.
+func (e *Entity) FormerRows() iter.Seq[[]string] {
+	e.server.mu.Lock()
+	defer e.server.mu.Unlock()
+	var former []change
+	for index, count := range e.versions {
+		if count == gone {
+			count = e.lastVersions[index] + 1
+		}
+		for version := range count {
+			former = append(former, change{index, version, loaded})
+		}
+	}
+	return e.spell(slices.Values([][]change{former}))
+}
+
+func (e *Entity) spell(portions iter.Seq[[]change]) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
 		r := e.newRow(e.columns())
-		for rows := range e.scan(true, 1024) {
+		for rows := range portions {
 			for _, ch := range rows {
 				r.fill(ch)
 				cells := make([]string, len(r.columns))

@@ -193,3 +193,13 @@ func TestRecording(t *testing.T) {
 		equal(t, "among the newest", keys[0] > "0000000750", newest)
 	}
 }
+
+func TestFormerRows(t *testing.T) {
+	entity := start(t, 3, switches{}).Entity(orders)
+	first := truth(entity)
+	entity.Update("0000000001")
+	entity.Update("0000000002")
+	second := truth(entity)
+	entity.Delete("0000000002")
+	equal(t, "former rows", sortedRows(slices.Collect(entity.FormerRows())), sortedRows([][]string{first[0], first[1], second[1]}))
+}
