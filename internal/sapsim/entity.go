@@ -45,6 +45,8 @@ type Entity struct {
 	// lastVersions holds the version that a row had when it went.
 	lastVersions map[int]int
 	dice         dice
+	// unseen is set while changes are not captured.
+	unseen bool
 	// origins counts the columns ever made.
 	origins int
 	// queue is the OData subscription, if there is one.
@@ -141,6 +143,16 @@ func (e *Entity) Churn(n int) {
 	e.churn(n)
 }
 
+// ChurnUnseen is like Churn, but no subscriber learns of the changes, as when a
+// trigger is missing.
+func (e *Entity) ChurnUnseen(n int) {
+	e.server.mu.Lock()
+	defer e.server.mu.Unlock()
+	e.unseen = true
+	e.churn(n)
+	e.unseen = false
+}
+
 func (e *Entity) churn(n int) {
 	for range n {
 		e.randomChange(0, nil)
@@ -190,6 +202,9 @@ func (e *Entity) commit(op operation, index int) change {
 		e.live--
 	}
 	ch := change{index, e.versions[index], op}
+	if e.unseen {
+		return ch
+	}
 	for _, sub := range e.server.subscriptions {
 		if sub.entity == e && sub.Action != actionLoad {
 			sub.pending = append(sub.pending, ch)

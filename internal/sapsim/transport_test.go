@@ -112,3 +112,15 @@ func TestSetSystemID(t *testing.T) {
 	out := must(must(sim.LogOn(sapsim.Client, sapsim.User, sapsim.Password))(t).Call("RFC_SYSTEM_INFO", sapsim.Arguments{}))(t)
 	equal(t, "system", out.Scalars["RFCSI_EXPORT-RFCSYSID"], "QAS")
 }
+
+func TestUnseenChangesReachNoSubscriber(t *testing.T) {
+	b := browse(t, odataSwitches{})
+	engine, delta, before := connect(t, b.Server), b.subscribe(), truth(b.orders)
+	engine.read(nil)
+	engine.drain()
+	b.orders.ChurnUnseen(5)
+	equal(t, "rows are as before", slices.EqualFunc(truth(b.orders), before, slices.Equal), false)
+	b.orders.Churn(1)
+	equal(t, "changes over RFC", len(engine.drain()), 1)
+	equal(t, "changes over OData", len(b.page(delta, tracked).Results), 1)
+}
