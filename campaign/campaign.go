@@ -23,24 +23,30 @@ type campaign struct {
 	only     *regexp.Regexp
 	progress io.Writer
 	tally    tally
-	profiles map[string]profile
+	profiles map[measured]profile
 }
 
-func (c *campaign) profile(ctx context.Context, s stage) (p profile, err error) {
-	p, known := c.profiles[s.String()]
+type measured struct {
+	stage string
+	timed bool
+}
+
+func (c *campaign) profile(ctx context.Context, s stage, timed bool) (p profile, err error) {
+	key := measured{s.String(), timed}
+	p, known := c.profiles[key]
 	if known {
 		return p, nil
 	}
-	if p, err = s.measure(ctx, c.workshop, c.seed); err != nil {
+	if p, err = s.measure(ctx, c.workshop, c.seed, timed); err != nil {
 		return p, err
 	}
-	if s.size.large && s.scenario.fresh && p.scratchSyncs == 0 {
+	if s.size.large && s.scenario.fresh && !timed && p.scratchSyncs == 0 {
 		return p, fmt.Errorf("%v is too small for sorted runs", s)
 	}
 	if c.profiles == nil {
-		c.profiles = map[string]profile{}
+		c.profiles = map[measured]profile{}
 	}
-	c.profiles[s.String()] = p
+	c.profiles[key] = p
 	return p, nil
 }
 
@@ -55,7 +61,7 @@ func (c *campaign) runRandom(ctx context.Context, kills int) error {
 			if c.tally.kills() >= kills {
 				return
 			}
-			p, err := c.profile(ctx, d.stage)
+			p, err := c.profile(ctx, d.stage, d.fault.timed)
 			places := d.fault.places(p)
 			// A run that makes no request has no place for a fault of the network.
 			if d.place = int(d.share * float64(places)); (places > 0 || err != nil) && !yield(d.trial, err) {
@@ -73,7 +79,7 @@ func (c *campaign) runSweep(ctx context.Context) error {
 	}
 	return c.run(ctx, func(yield func(trial, error) bool) {
 		for _, s := range small {
-			p, err := c.profile(ctx, s)
+			p, err := c.profile(ctx, s, false)
 			for t := range sweep(s, p, c.seed) {
 				if !yield(t, err) {
 					return

@@ -62,7 +62,7 @@ func TestEachFaultLandsAndHeals(t *testing.T) {
 	}
 	for _, name := range []string{"pipeline/changes", "odp-no-link/changes"} {
 		s := stageNamed(t, name)
-		p, err := s.measure(t.Context(), shared, 1)
+		p, err := s.measure(t.Context(), shared, 1, false)
 		fixture.Check(t, err)
 		for _, f := range append(otherFaults(shared.noMount == nil), killAtCommit()) {
 			t.Run(name+"/"+f.name, func(t *testing.T) {
@@ -87,7 +87,7 @@ func forgetGap(s *site) error {
 
 func TestWithoutTheReconcileALossIsFound(t *testing.T) {
 	s := stageNamed(t, "pipeline/changes")
-	p, err := s.measure(t.Context(), shared, 1)
+	p, err := s.measure(t.Context(), shared, 1, false)
 	fixture.Check(t, err)
 	for _, f := range []fault{lostReply(), killAtCommit()} {
 		t.Run(f.name, func(t *testing.T) {

@@ -23,14 +23,16 @@ type fault struct {
 	name string
 	// kills is set for a SIGKILL, and mounts where the disk must be a tmpfs.
 	kills, mounts bool
-	places        func(profile) int
+	// timed is set where the places are moments, which the tracer would stretch.
+	timed  bool
+	places func(profile) int
 	// strike runs a command, and tells whether that lasted until the fault.
 	strike func(ctx context.Context, s *site, args []string, place int) (o outcome, landed bool, err error)
 }
 
 func killAtMoment() fault {
 	return fault{
-		name: "kill at a random moment", kills: true,
+		name: "kill at a random moment", kills: true, timed: true,
 		places: func(p profile) int { return int(p.took.Microseconds()) },
 		strike: func(ctx context.Context, s *site, args []string, place int) (outcome, bool, error) {
 			ctx, cancel := context.WithTimeout(ctx, time.Duration(place)*time.Microsecond)

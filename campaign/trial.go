@@ -94,19 +94,23 @@ func (t trial) prepare(ctx context.Context, s *site) (err error) {
 	return err
 }
 
-// measure runs the stage's command with no fault.
-func (s stage) measure(ctx context.Context, w workshop, seed uint64) (p profile, err error) {
+// measure runs the stage's command with no fault. A timed run counts no commits.
+func (s stage) measure(ctx context.Context, w workshop, seed uint64, timed bool) (p profile, err error) {
 	t := trial{stage: s, seed: seed, fault: fault{name: "no fault"}}
 	err = t.onSite(ctx, w, func(s *site) error {
-		s.stream()
-		o, err := s.run(ctx, t.scenario.args(s), func(_ *os.Process, c linux.Call) {
+		watch := func(_ *os.Process, c linux.Call) {
 			if c.Commits() && c.Done {
 				p.commits++
 				if strings.HasSuffix(c.Path, ".scratch") {
 					p.scratchSyncs++
 				}
 			}
-		})
+		}
+		if timed {
+			watch = nil
+		}
+		s.stream()
+		o, err := s.run(ctx, t.scenario.args(s), watch)
 		if p.requests, p.took = o.requests, o.took; err == nil && o.Code != 0 {
 			return fmt.Errorf("the exit code is %d", o.Code)
 		}
