@@ -3,8 +3,7 @@ package pipeline
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
-	"slices"
+	"fmt"
 	"strings"
 
 	"github.com/spile-agent/spile/source/envelope"
@@ -40,29 +39,40 @@ type node struct {
 func (n node) text(key string) string { return string(n.fields[key]) }
 
 // nodes returns every object and array of a JSON text, each before those in it.
-func nodes(text json.RawMessage) []node {
-	var object map[string]json.RawMessage
-	var values []json.RawMessage
-	all := []node{{}}
-	if json.Unmarshal(text, &object) == nil {
-		all[0].fields = map[string]envelope.Scalar{}
-	} else if json.Unmarshal(text, &values) != nil {
+func nodes(text json.RawMessage) (all []node) {
+	if !json.Valid(text) {
 		return nil
 	}
-	keys := slices.Sorted(maps.Keys(object))
-	for _, key := range keys {
-		values = append(values, object[key])
-	}
-	for i, value := range values {
-		var s envelope.Scalar
-		switch {
-		case value[0] == '{' || value[0] == '[' || json.Unmarshal(value, &s) != nil:
-			all = append(all, nodes(value)...)
-		case object != nil:
-			all[0].fields[strings.ToUpper(keys[i])] = s
-		default:
-			all[0].items = append(all[0].items, s)
+	// The text is valid, so no token fails, and its depth is bounded.
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	var read func() (s envelope.Scalar, isScalar bool)
+	read = func() (envelope.Scalar, bool) {
+		token, _ := decoder.Token()
+		open, nests := token.(json.Delim)
+		if token == nil {
+			return "", true
+		} else if !nests {
+			return envelope.Scalar(fmt.Sprint(token)), true
 		}
+		at := len(all)
+		if all = append(all, node{}); open == '{' {
+			all[at].fields = map[string]envelope.Scalar{}
+		}
+		for decoder.More() {
+			var key envelope.Scalar
+			if open == '{' {
+				key, _ = read()
+			}
+			if s, isScalar := read(); isScalar && open == '{' {
+				all[at].fields[strings.ToUpper(string(key))] = s
+			} else if isScalar {
+				all[at].items = append(all[at].items, s)
+			}
+		}
+		_, _ = decoder.Token()
+		return "", false
 	}
+	read()
 	return all
 }
