@@ -122,30 +122,34 @@ func (m *metadata) sets() (all []declaredSet) {
 
 func (m *metadata) structure(name string) *structure {
 	for _, schema := range m.Schemas {
-		for _, s := range slices.Concat(schema.EntityTypes, schema.ComplexTypes) {
-			if name == schema.Namespace+"."+s.Name || name == schema.Alias+"."+s.Name {
-				return &s
+		for _, types := range [][]structure{schema.EntityTypes, schema.ComplexTypes} {
+			for i, s := range types {
+				if name == schema.Namespace+"."+s.Name || name == schema.Alias+"."+s.Name {
+					return &types[i]
+				}
 			}
 		}
 	}
 	return nil
 }
 
-// flatten appends a type's properties, named by their paths.
-func (m *metadata) flatten(all []property, typeName, prefix string, depth int) (_ []property, err error) {
+// flatten appends a type's properties, named by their paths. seen counts the
+// complex ones too, since types that end in nothing can multiply without adding any.
+func (m *metadata) flatten(all []property, typeName, prefix string, depth int, seen *int) (_ []property, err error) {
 	s := m.structure(typeName)
-	switch {
-	case s == nil:
+	if s == nil {
 		return nil, fmt.Errorf("$metadata lacks the type %s", typeName)
-	case depth > maxNesting || len(all)+len(s.Properties) > maxProperties:
+	}
+	switch *seen += len(s.Properties); {
+	case depth > maxNesting || *seen > maxProperties:
 		return nil, fmt.Errorf("the type %s holds itself, or has over %d properties", typeName, maxProperties)
 	case s.BaseType != "":
-		all, err = m.flatten(all, s.BaseType, prefix, depth+1)
+		all, err = m.flatten(all, s.BaseType, prefix, depth+1, seen)
 	}
 	for i := 0; err == nil && i < len(s.Properties); i++ {
 		p := s.Properties[i]
 		if p.Name = prefix + p.Name; !strings.HasPrefix(p.Type, "Edm.") {
-			all, err = m.flatten(all, p.Type, p.Name+"/", depth+1)
+			all, err = m.flatten(all, p.Type, p.Name+"/", depth+1, seen)
 			continue
 		}
 		if p.Unit != "" {
@@ -172,7 +176,7 @@ func (m *metadata) entitySet(name string) (e *entitySet, err error) {
 	if e == nil {
 		return nil, fmt.Errorf("the service has no entity set %q; it has %.500s", name, strings.Join(names, ", "))
 	}
-	if e.declared, err = m.flatten(nil, e.EntityType, "", 0); err != nil {
+	if e.declared, err = m.flatten(nil, e.EntityType, "", 0, new(int)); err != nil {
 		return nil, err
 	}
 	measuresInKey := false
