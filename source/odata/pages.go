@@ -52,8 +52,10 @@ func (c *Connection) follow(from *url.URL, link string) (*url.URL, error) {
 		return nil, fmt.Errorf("the link to the next page leads away from the rows, to %s", to.Path)
 	}
 	options := slices.DeleteFunc(strings.Split(strings.ReplaceAll(to.RawQuery, " ", "%20"), "&"), func(option string) bool {
-		name, _, _ := strings.Cut(strings.ToLower(option), "=")
-		return name == "" || name == "$format" || name == "%24format" || name == "sap-client" && c.Client != ""
+		name, _, _ := strings.Cut(option, "=")
+		name, _ = url.QueryUnescape(name) // a name that cannot be read is dropped
+		name = strings.ToLower(name)
+		return name == "" || name == "$format" || name == "sap-client" && c.Client != ""
 	})
 	next := c.jsonAddress(to.Path, options...)
 	next.RawPath = to.RawPath
