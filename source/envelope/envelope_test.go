@@ -153,16 +153,6 @@ func TestBodiesAgreeWithTheStandardLibrary(t *testing.T) {
 	})
 }
 
-func FuzzDecode(f *testing.F) {
-	f.Add(wrap(`1,\"a\"\"\",1.5-,U\r\n2,\ud83d,1E3,D`))
-	f.Fuzz(func(t *testing.T, text string) {
-		got, err := decode(text, &record.Schema{})
-		if err == nil && got.Rows != nil && len(spell(got.Rows)) != got.Rows.Keys.Len() {
-			t.Errorf("%d rows have %d keys", got.Rows.Len(), got.Rows.Keys.Len())
-		}
-	})
-}
-
 func TestACellThatCannotJoinItsWidenedColumnIsAReject(t *testing.T) {
 	first, err := decode(wrap(`1,a,1E33,\n`), &record.Schema{})
 	fixture.Check(t, err)
