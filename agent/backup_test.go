@@ -52,7 +52,7 @@ func TestARestoreReconcilesAndSetsEveryTargetRight(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onBothSources(t, orders, func(r *rig) {
 				f := &follower{changes: map[string]record.Op{}}
-				r.Config.Entities[0].Targets["follower"] = f
+				r.Config.Entities[0].Targets["follower"] = agent.Destination{Target: f}
 				r.sync()
 				r.backup(false)
 				backup := r.backup(false)

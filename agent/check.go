@@ -47,7 +47,7 @@ func (a *Agent) Check(ctx context.Context, s Selection) (all []Finding, err erro
 		var local []Finding
 		for _, e := range entities {
 			if e.Connection == connection {
-				subject, findings := a.checkHere(e)
+				subject, findings := a.checkHere(ctx, e)
 				for _, f := range findings {
 					local = append(local, Finding{connection, f.Of(e.Name)})
 				}
@@ -134,7 +134,7 @@ func (a *Agent) checkShape(ctx context.Context, e *Entity) source.Finding {
 }
 
 // checkHere looks at an entity's state and targets.
-func (a *Agent) checkHere(e *Entity) (source.Subject, []source.Finding) {
+func (a *Agent) checkHere(ctx context.Context, e *Entity) (source.Subject, []source.Finding) {
 	subject, detail := source.Subject{Entity: e.Name, Settings: e.Settings}, "there is none yet"
 	var problem error
 	err := a.reading(e, func(store *kv.Store) error {
@@ -160,7 +160,7 @@ func (a *Agent) checkHere(e *Entity) (source.Subject, []source.Finding) {
 		subject.Settings.InitialOnly = true // without its notes, its subscription would pass for another's
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Targets)) {
-		findings = append(findings, source.Judge("target "+name, "it can be written", e.Targets[name].Check(e.Name), "mend the target's `url`, or its permissions"))
+		findings = append(findings, source.Judge("target "+name, "it can be written", e.Targets[name].Check(ctx, e.Name), "mend the target's `url`, or its permissions"))
 	}
 	return subject, findings
 }

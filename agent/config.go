@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"go.yaml.in/yaml/v4"
 
 	"github.com/spile-agent/spile/kv"
@@ -61,7 +60,9 @@ type Entity struct {
 	Connection string
 	Settings   source.Settings
 	Source     source.Source
-	Targets    map[string]target.Target
+	Targets    map[string]Destination
+	// JournalLimit is the most bytes of changes that are kept for targets that lag.
+	JournalLimit int64
 	// MaxDelete is the percentage of rows that a full read may remove unasked.
 	MaxDelete int
 	// Shape is the form of its rows, and Deletes and Archived say what becomes of such rows.
@@ -113,19 +114,26 @@ func ConnectionConfig(keys, params map[string]string, kinds Kinds) (*Config, err
 }
 
 func load(root Section, state string, kinds Kinds) (*Config, error) {
-	l := loader{Config: Config{State: state, Memory: defaultMemory, Connections: map[string]source.Connection{}, limits: map[string]*limits{}}, targets: map[string]target.Target{}}
+	l := loader{Config: Config{State: state, Memory: defaultMemory, Connections: map[string]source.Connection{}, limits: map[string]*limits{}}, targets: map[string]Destination{}}
+	targets, hooks := map[string]target.Target{}, map[string]*Command{}
 	var defaults, entities *Section
 	err := root.Read(Keys{
 		"state":       Path(&l.State),
 		"secret_env":  Text(&l.secret.env),
 		"secret_file": Path(&l.secret.file),
-		"memory":      Parsed(&l.Memory, parseMemory),
+		"memory":      Size(&l.Memory, minMemory),
 		"connections": byKind("connection", kinds.Connections, l.Connections, l.limitKeys),
-		"targets":     byKind("target", kinds.Targets, l.targets, func(string) Keys { return nil }),
-		"defaults":    func(s Section) error { defaults = &s; return nil },
-		"entities":    func(s Section) error { entities = &s; return nil },
+		"targets": byKind("target", kinds.Targets, targets, func(name string) Keys {
+			hooks[name] = &Command{}
+			return Keys{"on_publish": hooks[name].set}
+		}),
+		"defaults": func(s Section) error { defaults = &s; return nil },
+		"entities": func(s Section) error { entities = &s; return nil },
 	}, "connections")
-	l.Defaults = Entity{Targets: l.targets, MaxDelete: 25, Archived: unsetTreatment, Reconcile: 7 * 24 * time.Hour, Settings: source.Settings{
+	for name, t := range targets {
+		l.targets[name] = Destination{t, *hooks[name]}
+	}
+	l.Defaults = Entity{Targets: l.targets, JournalLimit: 1 << 30, MaxDelete: 25, Archived: unsetTreatment, Reconcile: 7 * 24 * time.Hour, Settings: source.Settings{
 		PrepareTimeout: 30 * time.Minute, QuietPeriod: time.Minute, RoundLimit: 30 * time.Minute,
 		PackageBytes: int(min(l.Memory, defaultMemory) / packagesPerBudget),
 	}}
@@ -165,14 +173,6 @@ func readYAML(path string) (Section, error) {
 	return Section{node: document.Content[0], file: path, what: "the configuration"}, nil
 }
 
-func parseMemory(text string) (int64, error) {
-	n, err := humanize.ParseBytes(text)
-	if err != nil || n < minMemory || n > 1<<40 {
-		return 0, fmt.Errorf("%q is not a size of at least %s, such as 256MiB", text, humanize.IBytes(minMemory))
-	}
-	return int64(n), nil
-}
-
 // byKind makes each entry of a mapping with the maker that its kind names.
 // common gives the keys that an entry may have whatever its kind.
 func byKind[T any](noun string, makers map[string]func(Section) (T, error), into map[string]T, common func(name string) Keys) Setting {
@@ -205,14 +205,14 @@ func byKind[T any](noun string, makers map[string]func(Section) (T, error), into
 
 type loader struct {
 	Config
-	targets map[string]target.Target
+	targets map[string]Destination
 }
 
 func (l *loader) limitKeys(connection string) Keys {
 	const most = 100
 	own := &limits{connections: 2}
 	l.limits[connection] = own
-	return Keys{"max_connections": whole(&own.connections, 1, most, ""), "window": own.window.set}
+	return Keys{"max_connections": Whole(&own.connections, 1, most, ""), "window": own.window.set}
 }
 
 // entityName is safe as a file name on every system.
@@ -270,11 +270,12 @@ func (l *loader) entityKeys(e *Entity) Keys {
 		"subscriber":       Text(&s.Subscriber),
 
 		"time_as":         Choice(&s.TimeOfDay, map[string]record.Kind{"text": record.TimeText, "time": record.TimeMillis, "micros": record.TimeMicros}),
-		"prepare_timeout": duration(&s.PrepareTimeout),
-		"quiet_period":    duration(&s.QuietPeriod),
-		"round_limit":     duration(&s.RoundLimit),
-		"package_rows":    whole(&s.PackageRows, 1, maxPackageRows, ""),
-		"max_delete":      whole(&e.MaxDelete, 0, 100, "%"),
+		"prepare_timeout": Duration(&s.PrepareTimeout),
+		"quiet_period":    Duration(&s.QuietPeriod),
+		"round_limit":     Duration(&s.RoundLimit),
+		"package_rows":    Whole(&s.PackageRows, 1, maxPackageRows, ""),
+		"journal_limit":   Size(&e.JournalLimit, 1<<10),
+		"max_delete":      Whole(&e.MaxDelete, 0, 100, "%"),
 		"load": func(section Section) error {
 			var only [2]bool
 			err := Choice(&only, map[string][2]bool{"initial": {true, false}, "delta": {false, true}, "initial_and_delta": {}})(section)
@@ -286,7 +287,7 @@ func (l *loader) entityKeys(e *Entity) Keys {
 				e.Reconcile = 0
 				return nil
 			}
-			return duration(&e.Reconcile)(section)
+			return Duration(&e.Reconcile)(section)
 		},
 		"key": func(section Section) error {
 			err := List(&s.Key)(section)
@@ -299,7 +300,7 @@ func (l *loader) entityKeys(e *Entity) Keys {
 		"targets": func(section Section) error {
 			var names []string
 			err := List(&names)(section)
-			e.Targets = map[string]target.Target{}
+			e.Targets = map[string]Destination{}
 			for _, name := range names {
 				t, known := l.targets[strings.ToLower(name)]
 				if err == nil && !known {

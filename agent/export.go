@@ -81,7 +81,7 @@ func (req ExportRequest) write(ctx context.Context, e *Entity, v *kv.View) (rows
 		return 0, err
 	}
 	columns = slices.DeleteFunc(columns, func(c record.Column) bool { return slices.Contains(by, c) })
-	out := target.Output{Entity: e.Name, Table: v, Layout: parquetw.Layout{Columns: columns, Where: req.Where, Codec: codec, GroupRows: req.RowGroupRows}, Written: &rows}
+	out := target.Output{Entity: e.Name, Table: v.Outlet(), Layout: parquetw.Layout{Columns: columns, Where: req.Where, Codec: codec, GroupRows: req.RowGroupRows}, Written: &rows}
 	switch {
 	case by != nil && len(columns) == 0:
 		err = usagef("partitioning by every column leaves none for the files")

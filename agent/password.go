@@ -1,14 +1,13 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 
@@ -87,15 +86,9 @@ func (p *Password) read(ctx context.Context) (string, error) {
 	case p.file != "":
 		data, err = os.ReadFile(p.file)
 	default:
-		shell := exec.CommandContext(ctx, "/bin/sh", "-c", p.command)
-		if runtime.GOOS == "windows" {
-			shell = exec.CommandContext(ctx, "cmd", "/C", p.command)
-		}
-		shell.Dir, shell.Stderr = p.folder, os.Stderr
-		if data, err = shell.Output(); err != nil {
-			// Not wrapped, so that the command's exit code is never taken for spile's.
-			err = errors.New("password_command: " + err.Error())
-		}
+		var out bytes.Buffer
+		err = Command{p.command, p.folder}.run(ctx, "password_command", &out)
+		data = out.Bytes()
 	}
 	if err != nil {
 		return "", err

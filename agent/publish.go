@@ -1,17 +1,37 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
+	"sync"
 
 	"github.com/spile-agent/spile/kv"
-	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/target"
 )
 
-// publish brings each target up to the store, and trims the journal behind them.
+// Destination is a target as the configuration has it.
+type Destination struct {
+	target.Target
+	// OnPublish, if set, runs after each publication, and again until it succeeds.
+	OnPublish Command
+}
+
+// feed is a table that goes to the targets: an entity's rows, or its staged deletes.
+type feed struct {
+	// suffix follows the entity's name, and a target's among the deliveries.
+	suffix string
+	outlet *kv.Outlet
+}
+
+// publish brings all targets up to the store at once, and trims the journal behind them.
 func (r *round) publish(ctx context.Context) error {
 	state, err := r.store.State()
 	// Rows from a backup would take the targets back in time, those of a handover
@@ -19,59 +39,129 @@ func (r *round) publish(ctx context.Context) error {
 	if err != nil || !state.Loaded() || state.Restored || state.HandedOver || state.Reshaping {
 		return err
 	}
-	var failures []error
-	cursors, passed := map[string]record.Sequence{}, state.Sequence.Counter
-	for _, name := range slices.Sorted(maps.Keys(r.entity.Targets)) {
-		cursors[name] = state.Cursors[name]
-		if err := r.publishTo(ctx, name, cursors[name], state.Sequence); err != nil {
-			failures = append(failures, fmt.Errorf("target %s: %w", name, err))
-		} else {
-			cursors[name] = state.Sequence
-		}
-		if r.entity.Targets[name].ReadsChanges() {
-			passed = min(passed, cursors[name].Counter)
+	feeds, err := r.feeds(state)
+	if err != nil {
+		return err
+	}
+	scratch := r.entity.state + ".targets"
+	if err := os.RemoveAll(scratch); err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	names := slices.Sorted(maps.Keys(r.entity.Targets))
+	failures, wrote := make([]error, len(names)), make([]bool, len(names))
+	var all sync.WaitGroup
+	for i, name := range names {
+		all.Go(func() {
+			for j, f := range feeds {
+				written, err := r.deliver(ctx, name, f, r.entity.delivery(state, name, f.suffix), filepath.Join(scratch, fmt.Sprint(i, "-", j)))
+				if wrote[i] = wrote[i] || written; err != nil {
+					wrote[i], failures[i] = false, fmt.Errorf("target %s: %w", name, err)
+					return
+				}
+			}
+		})
+	}
+	all.Wait()
+	for i, name := range names {
+		if wrote[i] {
+			r.result.Published = append(r.result.Published, name)
 		}
 	}
-	if !maps.Equal(cursors, state.Cursors) {
-		if err := r.store.Control(func(c *kv.Control) { c.Cursors = cursors }); err != nil {
-			return errors.Join(append(failures, err)...)
-		}
-		failures = append(failures, r.store.Trim(passed))
-	}
-	return errors.Join(failures...)
+	return errors.Join(append(failures, r.trim())...)
 }
 
-func (r *round) publishTo(ctx context.Context, name string, cursor, now record.Sequence) error {
-	t := r.entity.Targets[name]
-	if cursor != now && !t.ReadsChanges() {
-		// The target would have the changed blocks folded anyway, and this keeps the work.
-		if err := r.store.Fold(); err != nil {
-			return err
+// delivery returns how a table stands with a target, in the place that this has now.
+func (e *Entity) delivery(state kv.State, name, suffix string) kv.Delivery {
+	place := e.Targets[name].Place(e.Name + suffix)
+	if d := state.Deliveries[name+suffix]; d.Place == place {
+		return d
+	}
+	return kv.Delivery{Place: place}
+}
+
+// feeds returns the deletes first: a reader who has the new rows must not lack their deletes.
+func (r *round) feeds(state kv.State) (feeds []feed, err error) {
+	e := r.entity
+	for name, t := range e.Targets {
+		// Such a target would have the changed blocks folded anyway, and this keeps the work.
+		if !t.ReadsChanges() && e.delivery(state, name, "").Cursor != state.Sequence {
+			err = r.store.Fold()
+			break
 		}
 	}
-	wrote := false
-	publish := func(entity string, cursor record.Sequence) func(*kv.View) error {
+	add := func(suffix string) func(*kv.View) error {
 		return func(v *kv.View) error {
-			if err := r.entity.holdsClearText(v.Schema()); err != nil {
-				return err
-			}
-			written, err := t.Publish(ctx, entity, v, cursor)
-			wrote = wrote || written
-			return err
+			feeds = append(feeds, feed{suffix, v.Detached()})
+			return e.holdsClearText(v.Schema())
 		}
 	}
-	var err error
-	// The deletes go first: a reader who has the new rows must not lack their deletes.
-	if r.entity.stages() {
-		if err = r.store.PrepareStaged(); err == nil {
-			err = r.store.ViewStaged(publish(r.entity.Name+stagedSuffix, record.Sequence{}))
-		}
+	if err == nil && e.stages() {
+		err = cmp.Or(r.store.PrepareStaged(), r.store.ViewStaged(add(stagedSuffix)))
 	}
 	if err == nil {
-		err = r.store.View(publish(r.entity.Name, cursor))
+		err = r.store.View(add(""))
 	}
-	if wrote && err == nil {
-		r.result.Published = append(r.result.Published, name)
+	return feeds, err
+}
+
+// deliver publishes one table to one target, and stores how that went.
+func (r *round) deliver(ctx context.Context, name string, f feed, was kv.Delivery, scratch string) (wrote bool, err error) {
+	t, d, now := r.entity.Targets[name], was, f.outlet.Sequence()
+	save := func() error {
+		if d == was {
+			return nil
+		}
+		was = d
+		return r.store.Control(func(c *kv.Control) {
+			if c.Deliveries == nil {
+				c.Deliveries = map[string]kv.Delivery{}
+			}
+			c.Deliveries[name+f.suffix] = d
+		})
 	}
-	return err
+	if err := os.MkdirAll(scratch, 0o700); err != nil {
+		return false, err
+	}
+	receipt, err := t.Publish(ctx, target.Delivery{
+		Entity: r.entity.Name + f.suffix, Table: f.outlet, Cursor: d.Cursor, Scratch: scratch, Now: r.agent.now(),
+		Notes: d.Notes, SaveNotes: func(notes string) error { d.Notes = notes; return save() },
+	})
+	if err == nil && (receipt.Wrote || d.Cursor != now || d.Error != "") {
+		d.Cursor, d.At, d.Error = now, r.agent.now(), ""
+		err = t.OnPublish.run(ctx, "on_publish", os.Stderr,
+			"SPILE_ENTITY="+r.entity.Name+f.suffix, "SPILE_TARGET="+name, "SPILE_POSITION="+now.String(), "SPILE_ROWS="+strconv.FormatInt(f.outlet.Rows(), 10),
+			"SPILE_LOCATION="+receipt.Location, "SPILE_MANIFEST="+receipt.Manifest)
+	}
+	if err != nil {
+		d.Error = err.Error()
+	}
+	return receipt.Wrote, errors.Join(err, save())
+}
+
+// trim forgets the targets that the entity no longer has, and the changes that all others have had.
+func (r *round) trim() error {
+	e := r.entity
+	state, err := r.store.State()
+	if err != nil {
+		return err
+	}
+	gone := func(key string, _ kv.Delivery) bool {
+		_, known := e.Targets[strings.TrimSuffix(key, stagedSuffix)]
+		return !known
+	}
+	before := len(state.Deliveries)
+	if maps.DeleteFunc(state.Deliveries, gone); len(state.Deliveries) < before {
+		err = r.store.Control(func(c *kv.Control) { c.Deliveries = state.Deliveries })
+	}
+	passed := func(table kv.Table, suffix string) uint64 {
+		least := table.Sequence.Counter
+		for name, t := range e.Targets {
+			if cursor := e.delivery(state, name, suffix).Cursor; t.ReadsChanges() && table.Reaches(cursor) {
+				least = min(least, cursor.Counter)
+			}
+		}
+		return least
+	}
+	return errors.Join(err, r.store.Trim(passed(state.Table, ""), passed(state.Staged, stagedSuffix), e.JournalLimit))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/spile-agent/spile/agent"
 	"github.com/spile-agent/spile/internal/sapsim"
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/target"
@@ -21,19 +22,19 @@ type follower struct {
 
 func (*follower) ReadsChanges() bool { return true }
 
-func (*follower) Files(string) []string { return nil }
+func (*follower) Place(string) string { return "here" }
 
-func (*follower) Check(string) error { return nil }
+func (*follower) Check(context.Context, string) error { return nil }
 
-func (f *follower) Publish(_ context.Context, _ string, table target.Table, cursor record.Sequence) (bool, error) {
-	switch {
-	case f.down:
-		return false, errors.New("it is down")
-	case !table.Journalled(cursor):
-		f.wholes++
-		return true, nil
+func (f *follower) Publish(_ context.Context, d target.Delivery) (target.Receipt, error) {
+	if f.down {
+		return target.Receipt{}, errors.New("it is down")
 	}
-	return true, table.EachChange(cursor, func(b *record.Batch) error {
+	if reaches, _ := d.Table.Journalled(d.Cursor); !reaches {
+		f.wholes++
+		return target.Receipt{Wrote: true}, nil
+	}
+	return target.Receipt{Wrote: true}, d.Table.EachChange(d.Cursor, d.Table.Sequence().Counter, func(b *record.Batch) error {
 		for row, op := range b.Ops {
 			f.changes[b.KeyCells(row)[0]] = op
 		}
@@ -44,7 +45,7 @@ func (f *follower) Publish(_ context.Context, _ string, table target.Table, curs
 func TestATargetThatWasDownCatchesUpAndHoldsUpNoOther(t *testing.T) {
 	r := newRig(t, orders, sapsim.Switches{})
 	f := &follower{changes: map[string]record.Op{}}
-	r.Config.Entities[0].Targets["follower"] = f
+	r.Config.Entities[0].Targets["follower"] = agent.Destination{Target: f}
 	r.sync()
 
 	f.down = true

@@ -33,7 +33,7 @@ func (r *rig) threeChanges() {
 func TestAReconcileHandsOnOnlyWhatDiffers(t *testing.T) {
 	onBothSources(t, orders, func(r *rig) {
 		f := &follower{changes: map[string]record.Op{}}
-		r.Config.Entities[0].Targets["follower"] = f
+		r.Config.Entities[0].Targets["follower"] = agent.Destination{Target: f}
 		before := r.sync()
 		if got := r.sync(agent.SyncRequest{Reload: true}); !got.FullRead || *got.Position != *before.Position || slices.Contains(got.Published, "lake") {
 			r.Errorf("with no differences: %+v", got)

@@ -86,6 +86,10 @@ func (r *round) protect() error {
 		return shape.Pseudonymize(b, e.Shape.Pseudonymize, r.seal.secret)
 	}, func(c *kv.Control) {
 		c.Secret, c.Position, c.Error = r.seal.print, r.seal.position(c.Position), ""
+		for name, d := range c.Deliveries {
+			d.Error = ""
+			c.Deliveries[name] = d
+		}
 	})
 	var openErr error
 	r.store, openErr = kv.Open(e.state, e.options())

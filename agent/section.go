@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/dustin/go-humanize"
 	"go.yaml.in/yaml/v4"
 )
 
@@ -194,10 +195,18 @@ func Path(into *string) Setting {
 		if strings.Contains(*into, "://") {
 			return s.Errorf("%s must be a path on this host", s.what)
 		}
-		if !filepath.IsAbs(*into) {
+		return PathOrURL(into)(s)
+	}
+}
+
+// PathOrURL is Path, but stores a URL as it is.
+func PathOrURL(into *string) Setting {
+	return func(s Section) error {
+		err := Text(into)(s)
+		if err == nil && !strings.Contains(*into, "://") && !filepath.IsAbs(*into) {
 			*into = filepath.Join(filepath.Dir(s.file), *into)
 		}
-		return nil
+		return err
 	}
 }
 
@@ -245,7 +254,19 @@ func Table(into map[string]string) Setting {
 	}
 }
 
-func duration(into *time.Duration) Setting {
+// Size stores a number of bytes.
+func Size(into *int64, least uint64) Setting {
+	return Parsed(into, func(text string) (int64, error) {
+		n, err := humanize.ParseBytes(text)
+		if err != nil || n < least || n > 1<<40 {
+			return 0, fmt.Errorf("%q is not a size of at least %s, such as 256MiB", text, humanize.IBytes(least))
+		}
+		return int64(n), nil
+	})
+}
+
+// Duration stores a time that is above zero.
+func Duration(into *time.Duration) Setting {
 	return Parsed(into, func(text string) (time.Duration, error) {
 		d, err := time.ParseDuration(strings.ToLower(text))
 		if err != nil || d <= 0 {
@@ -255,8 +276,8 @@ func duration(into *time.Duration) Setting {
 	})
 }
 
-// whole stores a whole number within limits, which may be followed by its unit.
-func whole(into *int, least, most int, unit string) Setting {
+// Whole stores a whole number within limits, which may be followed by its unit.
+func Whole(into *int, least, most int, unit string) Setting {
 	return Parsed(into, func(text string) (int, error) {
 		n, err := strconv.Atoi(strings.TrimSuffix(text, unit))
 		if err != nil || n < least || n > most {

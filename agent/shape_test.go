@@ -244,7 +244,7 @@ func TestClearTextIsInNoFile(t *testing.T) {
 
 		f := &follower{changes: map[string]record.Op{}}
 		r.set("pseudonymize: [Text, Date]")
-		r.Config.Entities[0].Targets["follower"], r.Log = f, slog.New(slog.NewTextHandler(&logged, nil))
+		r.Config.Entities[0].Targets["follower"], r.Log = agent.Destination{Target: f}, slog.New(slog.NewTextHandler(&logged, nil))
 		if _, err := r.Get("e", []string{"0000000003"}); err == nil || !strings.Contains(err.Error(), "still hold the clear text") {
 			r.Errorf("get gives %v", err)
 		}

@@ -3,6 +3,8 @@ package agent
 import (
 	"cmp"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/spile-agent/spile/kv"
@@ -41,13 +43,34 @@ type Status struct {
 	LastFullRead *time.Time `json:"last_full_read"`
 	ReconcileDue bool       `json:"reconcile_due"`
 	// UnneededSubscriptions are still in SAP, and cost it work.
-	UnneededSubscriptions []string   `json:"unneeded_subscriptions"`
-	LastSuccess           *time.Time `json:"last_success"`
-	Error                 *string    `json:"error"`
+	UnneededSubscriptions []string       `json:"unneeded_subscriptions"`
+	Targets               []TargetStatus `json:"targets"`
+	// JournalBytes are kept for targets that lag.
+	JournalBytes int64      `json:"journal_bytes"`
+	LastSuccess  *time.Time `json:"last_success"`
+	Error        *string    `json:"error"`
+}
+
+// TargetStatus is how far a target has come with an entity.
+type TargetStatus struct {
+	Target string `json:"target"`
+	// Backlog counts the changes that it lacks, or all rows where it is to be sent them.
+	Backlog       int64      `json:"backlog"`
+	LastPublished *time.Time `json:"last_published"`
+	Error         *string    `json:"error"`
+}
+
+func (e *Entity) targetStatus(state kv.State, name string) TargetStatus {
+	d := e.delivery(state, name, "")
+	s := TargetStatus{name, state.Rows, unlessZero(d.At), unlessZero(cmp.Or(e.delivery(state, name, stagedSuffix).Error, d.Error))}
+	if d.Cursor.Epoch == state.Sequence.Epoch && (state.Reaches(d.Cursor) || !e.Targets[name].ReadsChanges()) {
+		s.Backlog = int64(state.Sequence.Counter - d.Cursor.Counter)
+	}
+	return s
 }
 
 func newStatus(e *Entity, state State) Status {
-	return Status{Entity: e.Name, State: state, UnneededSubscriptions: []string{}}
+	return Status{Entity: e.Name, State: state, UnneededSubscriptions: []string{}, Targets: []TargetStatus{}}
 }
 
 // Status reports on entities without touching their sources. One whose state
@@ -86,7 +109,10 @@ func (a *Agent) status(e *Entity, store *kv.Store) (Status, error) {
 	_, unneeded := e.Source.Kept(notes)
 	s := newStatus(e, "")
 	s.Rows, s.RejectedValues, s.LastFullRead, s.ReconcileDue = state.Rows, state.Rejected, unlessZero(state.ReadEnded), a.due(e, state)
-	s.StagedDeletes = state.Staged.Rows
+	s.StagedDeletes, s.JournalBytes = state.Staged.Rows, state.Journal.Bytes+state.Staged.Journal.Bytes
+	for _, name := range slices.Sorted(maps.Keys(e.Targets)) {
+		s.Targets = append(s.Targets, e.targetStatus(state, name))
+	}
 	s.UnneededSubscriptions = append(s.UnneededSubscriptions, unneeded...)
 	for _, p := range spilled {
 		if p.Aside {

@@ -7,15 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/source"
+	"github.com/spile-agent/spile/target"
 )
 
 // ErrDiffers means that a verify has left differences.
@@ -130,11 +129,14 @@ func (a *Agent) verify(ctx context.Context, e *Entity, req VerifyRequest, v *Ver
 		return result.Err
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Targets)) {
-		for _, path := range e.Targets[name].Files(e.Name) {
-			f, err := checksum(path)
-			if f.Target = name; err == nil {
-				v.Files = append(v.Files, f)
-			} else if !errors.Is(err, fs.ErrNotExist) {
+		if t, filed := e.Targets[name].Target.(target.Filed); filed {
+			err := t.EachFile(ctx, e.Name, func(location string, content io.Reader) error {
+				sum := sha256.New()
+				n, err := io.Copy(sum, content)
+				v.Files = append(v.Files, File{Target: name, Path: location, Bytes: n, SHA256: fmt.Sprintf("%x", sum.Sum(nil))})
+				return err
+			})
+			if err != nil {
 				return err
 			}
 		}
@@ -248,15 +250,4 @@ func totals(inSource, inCopy map[record.Account]string) (all []Total) {
 		return cmp.Or(cmp.Compare(a.Column, b.Column), cmp.Compare(a.Currency, b.Currency))
 	})
 	return all
-}
-
-func checksum(path string) (File, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return File{}, err
-	}
-	defer f.Close()
-	sum := sha256.New()
-	n, err := io.Copy(sum, f)
-	return File{Path: path, Bytes: n, SHA256: fmt.Sprintf("%x", sum.Sum(nil))}, err
 }

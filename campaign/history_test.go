@@ -60,8 +60,8 @@ func inspect(s *site) (c committed, err error) {
 		c.newestPackage = max(c.newestPackage, p.ID)
 	}
 	state, err := store.State()
-	if len(state.Cursors) > 0 {
-		c.cursors = fmt.Sprint(state.Cursors)
+	if cursor := state.Deliveries["lake"].Cursor; cursor.Epoch != 0 {
+		c.cursors = cursor.String()
 	}
 	return c, errors.Join(spillErr, err, store.Close())
 }

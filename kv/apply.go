@@ -45,7 +45,7 @@ func (s *Store) change(do func(*applier) error) (counts Counts, err error) {
 			return ErrNotLoaded
 		}
 		a := s.newApplier(t, served)
-		a.journal, a.staged = s.options.Journal, s.newApplier(t, staged)
+		a.staged = s.newApplier(t, staged)
 		err := do(a)
 		counts, due, stagedDue = a.counts, a.due, a.staged.due
 		return err
@@ -60,9 +60,8 @@ func (s *Store) change(do func(*applier) error) (counts Counts, err error) {
 type applier struct {
 	*txn
 	*merge
-	store   *Store
-	table   *Table
-	journal bool
+	store *Store
+	table *Table
 	// rereads drops the rows that equal the stored ones.
 	rereads bool
 	// staged is the applier of the staged deletes.
@@ -89,9 +88,8 @@ func (a *applier) apply(b *record.Batch) error {
 	if a.schema, err = a.adopt(b, a.table.Schema, firstBlock != nil, &a.state.Owed); err != nil {
 		return err
 	}
-	if a.schema.Version != a.table.Schema {
-		a.table.Schema = a.schema.Version
-		a.table.Sequence.Counter++
+	if err := a.changeSchema(a.table, a.schema); err != nil {
+		return err
 	}
 	// Each change has a moment of its own, so that any two can be put in order.
 	clock := max(time.Now().UnixMicro(), a.state.Clock+1)
@@ -156,8 +154,8 @@ func (a *applier) write(g generation, rows []int32) error {
 	}
 	changes, last := slices.Concat(groups...), &a.table.Sequence
 	last.Counter += uint64(len(changes))
-	if !a.journal {
-		a.table.JournalFrom = *last
+	if !a.store.options.Journal {
+		a.table.Journal.From = *last
 	} else if len(changes) > 0 {
 		groups = append(groups, changes)
 	}
@@ -166,7 +164,7 @@ func (a *applier) write(g generation, rows []int32) error {
 		if i < len(names) {
 			err = g.add(names[i], last.Counter, pieces[i].data)
 		} else {
-			err = putAlone(a.Bucket(journalBucket), number(last.Counter), pieces[i].data)
+			err = a.addEntry(a.table, last.Counter, pieces[i].data)
 		}
 	}
 	return err

@@ -64,12 +64,17 @@ type block struct {
 
 // block reads a block's heads. One that is not stored is empty.
 func (g generation) block(name []byte) (*block, error) {
+	return g.keptBlock(name, func(data []byte) []byte { return data })
+}
+
+// keptBlock is block for pieces that have passed through keep.
+func (g generation) keptBlock(name []byte, keep func([]byte) []byte) (*block, error) {
 	b, bucket := &block{}, g.Bucket.Bucket(name)
 	if bucket == nil {
 		return b, nil
 	}
 	return b, bucket.ForEachBucket(func(counter []byte) error {
-		p, err := parsePiece(getAlone(bucket, counter))
+		p, err := parsePiece(keep(getAlone(bucket, counter)))
 		if err != nil {
 			return err
 		}

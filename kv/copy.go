@@ -142,11 +142,8 @@ func (s *Store) wake() error {
 		}
 		s.Sequence, s.Home = nextEpoch(s.Sequence), Home{}
 		s.Staged.Sequence = s.Sequence
-		s.JournalFrom, s.Cursors, s.Copied, s.Restored, s.Failures = s.Sequence, nil, false, true, Failures{}
-		if err := t.DeleteBucket(journalBucket); err != nil {
-			return err
-		}
-		if _, err := t.CreateBucket(journalBucket); err != nil {
+		s.Copied, s.Restored, s.Failures = false, true, Failures{}
+		if err := errors.Join(t.clearJournal(&s.Table), t.clearJournal(&s.Staged)); err != nil {
 			return err
 		}
 		return t.restart("the state was restored from a backup")
@@ -206,7 +203,7 @@ func (c *copier) bucket(path [][]byte, b *bolt.Bucket) error {
 func check(top, key, value []byte) error {
 	willRead(value)
 	switch {
-	case bytes.Equal(top, rowsBucket), bytes.Equal(top, journalBucket):
+	case bytes.Equal(top, rowsBucket), bytes.Equal(top, journalBucket), bytes.Equal(top, stagedJournalBucket):
 		p, err := parsePiece(value)
 		if err != nil {
 			return err

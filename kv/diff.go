@@ -64,7 +64,7 @@ func (d *differ) diff(runs []run) error {
 	if err != nil {
 		return err
 	}
-	return d.store.View(func(v *View) error { return v.checkCount(d.stored) })
+	return d.store.View(func(v *View) error { return v.table.checkCount(d.stored) })
 }
 
 // upTo compares the keys below end, or with nil all that are left.

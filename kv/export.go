@@ -1,7 +1,6 @@
 package kv
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/spile-agent/spile/parquetw"
@@ -10,44 +9,48 @@ import (
 // maxGroupBytes ends a row group early, so that long rows cannot overflow a page.
 const maxGroupBytes = 256 << 20
 
-// EachGroup calls emit with all rows in key order. A clean block is passed on
-// as it is stored, where the layout allows that.
-func (v *View) EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup) error) error {
-	blocks := 0
-	_ = v.generation.ForEachBucket(func([]byte) error { blocks++; return nil })
-	if limit := layout.MaxGroups(); layout.GroupRows > 0 || blocks > limit {
-		layout.GroupRows = max(layout.GroupRows, int(v.Rows())/limit+1)
+// EachGroup calls emit with the rows that a layout chooses, in key order. A clean
+// block is passed on as it is stored, where the layout allows that.
+func (o *Outlet) EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup) error) error {
+	blocks, rows := 0, o.Rows()
+	err := o.step(func(v *View) error {
+		all, c := 0, v.generation.Cursor()
+		for name, _ := c.First(); name != nil; name, _ = c.Next() {
+			if all++; layout.Blocks.Contains(name[1:]) {
+				blocks++
+			}
+		}
+		rows = rows * int64(blocks) / int64(max(all, 1))
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	e := exporter{merge: v.store.newMerge(), view: v, layout: layout, emit: emit}
-	if err := v.generation.eachBlock(e.add); err != nil {
+	if limit := layout.MaxGroups(); layout.GroupRows > 0 || blocks > limit {
+		layout.GroupRows = max(layout.GroupRows, int(rows)/limit+1)
+	}
+	e := exporter{merge: o.store.newMerge(), from: o, layout: layout, emit: emit}
+	if err := o.eachBlock(layout.Blocks, e.add); err != nil {
 		return err
 	}
 	if err := e.flush(len(e.rows)); err != nil {
 		return err
 	}
-	return v.checkCount(e.total)
-}
-
-// checkCount is the last guard against a state file that has lost a block.
-func (v *View) checkCount(rows int64) error {
-	if rows != v.Rows() {
-		return fmt.Errorf("%w (it holds %d rows and should hold %d)", ErrDamaged, rows, v.Rows())
-	}
-	return nil
+	return o.checkCount(layout.Blocks, e.total)
 }
 
 type exporter struct {
 	*merge
-	view   *View
+	from   *Outlet
 	layout parquetw.Layout
 	emit   func(*parquetw.RowGroup) error
 	rows   []int32 // waiting to be encoded
 	total  int64
 }
 
-func (e *exporter) add(_ []byte, b *block) error {
-	find, size := e.view.txn.schema, e.layout.GroupRows
-	if size == 0 && e.layout.Where == nil && e.layout.Codec == parquetw.Zstd && b.clean(e.view.schema.Version) {
+func (e *exporter) add(b *block) error {
+	find, size := e.from.find, e.layout.GroupRows
+	if size == 0 && e.layout.Where == nil && e.layout.Codec == parquetw.Zstd && b.clean(e.from.schema.Version) {
 		g, err := b.pieces[0].rowGroup(find)
 		if err != nil {
 			return err
@@ -61,7 +64,7 @@ func (e *exporter) add(_ []byte, b *block) error {
 	}
 	live := e.liveFrom(first)
 	e.total += int64(len(live))
-	live, err := e.passing(e.layout.Where, e.view.schema, live)
+	live, err := e.passing(e.layout.Where, e.from.schema, live)
 	switch e.rows = append(e.rows, live...); {
 	case err != nil:
 		return err

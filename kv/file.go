@@ -115,12 +115,18 @@ func (f *file) guard(do func() error) (err error) {
 			}
 			err = fmt.Errorf("%w (%v)", ErrDamaged, cause)
 		}
-		var named *damageError
-		if errors.Is(err, ErrDamaged) && !errors.As(err, &named) {
-			err = &damageError{f.path, err}
-		}
+		err = f.named(err)
 	}()
 	return do()
+}
+
+// named makes damage name the file and the way back.
+func (f *file) named(err error) error {
+	var named *damageError
+	if errors.Is(err, ErrDamaged) && !errors.As(err, &named) {
+		return &damageError{f.path, err}
+	}
+	return err
 }
 
 type damageError struct {

@@ -132,7 +132,8 @@ func (t *txn) prepareStaged() (err error) {
 	table := &t.state.Staged
 	if table.Generation == 0 {
 		*table = Table{Sequence: t.state.Sequence}
-		if table.Generation, err = newGeneration(t.Tx); err != nil {
+		table.Generation, err = newGeneration(t.Tx)
+		if err = cmp.Or(err, t.clearJournal(table)); err != nil {
 			return err
 		}
 	}

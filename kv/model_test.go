@@ -248,7 +248,7 @@ func (m *model) partition(t *rapid.T) {
 	fixture.Check(t, m.store.View(func(v *kv.View) error {
 		layout := parquetw.Layout{Columns: v.Schema().Columns, Codec: parquetw.Zstd}
 		name := func(_ record.Column, value string, _ bool) string { return value + "/" }
-		return v.EachPartition(layout, layout.Columns[1:2], m.path+".partition", name, func(partition string, g *parquetw.RowGroup) error {
+		return v.Outlet().EachPartition(layout, layout.Columns[1:2], m.path+".partition", name, func(partition string, g *parquetw.RowGroup) error {
 			table, err := readback.Parse(write(t, layout, func(emit func(*parquetw.RowGroup) error) error { return emit(g) }))
 			got[partition], order = append(got[partition], table.Rows...), append(order, partition)
 			return err
@@ -292,28 +292,35 @@ func (m *model) get(t *rapid.T) {
 }
 
 func (m *model) follow(t *rapid.T) {
-	fixture.Check(t, m.store.View(func(v *kv.View) error {
-		if !v.Journalled(m.cursor) {
-			m.follower, m.cursor = maps.Clone(m.rows), v.Sequence()
+	var o *kv.Outlet
+	fixture.Check(t, m.store.View(func(v *kv.View) error { o = v.Detached(); return nil }))
+	reaches, exactly := o.Journalled(m.cursor)
+	if !reaches {
+		m.follower, m.cursor = maps.Clone(m.rows), o.Sequence()
+	}
+	fixture.Check(t, o.EachChange(m.cursor, o.Sequence().Counter, func(b *record.Batch) error {
+		for row, op := range b.Ops {
+			exists := m.follower[string(b.Keys.At(row))] != nil
+			if b.Counters[row] < m.cursor.Counter || exactly && (b.Counters[row] == m.cursor.Counter || exists == (op == record.Insert)) {
+				t.Fatalf("key %s has operation %c at %d, after %v, and exists = %v", b.Keys.At(row), op, b.Counters[row], m.cursor, exists)
+			}
+			feed(m.follower, []fixture.Row{{Op: op, Cells: cells(b, row)}})
+			m.cursor.Counter = b.Counters[row]
 		}
-		err := v.EachChange(m.cursor, func(b *record.Batch) error {
-			if b.Last.Counter-uint64(b.Len()) < m.cursor.Counter {
-				t.Fatalf("%d changes end at %v, after %v", b.Len(), b.Last, m.cursor)
-			}
-			for row, op := range b.Ops {
-				if exists := m.follower[string(b.Keys.At(row))] != nil; exists == (op == record.Insert) {
-					t.Fatalf("key %s has operation %c, and exists = %v", b.Keys.At(row), op, exists)
-				}
-				feed(m.follower, []fixture.Row{{Op: op, Cells: cells(b, row)}})
-			}
-			m.cursor = b.Last
-			return nil
-		})
-		m.cursor = v.Sequence()
-		return err
+		return nil
 	}))
+	m.cursor = o.Sequence()
 	same(t, "follower", want(m.rows), want(m.follower))
-	fixture.Check(t, m.store.Trim(m.cursor.Counter))
+	m.trim(t)
+}
+
+func (m *model) trim(t *rapid.T) {
+	limit := rapid.SampledFrom([]int64{0, 1 << 10, 4 << 10, 1 << 30}).Draw(t, "limit")
+	fixture.Check(t, m.store.Trim(m.cursor.Counter, 0, limit))
+	state, err := m.store.State()
+	if fixture.Check(t, err); state.Journal.Bytes > limit || state.Journal.Bytes < 0 || m.cursor == state.Sequence && state.Journal.Bytes > 0 {
+		t.Fatalf("the journal is %+v, with a limit of %d and a cursor at %v", state.Journal, limit, m.cursor)
+	}
 }
 
 func (m *model) checkCounts(t *rapid.T) {
@@ -362,6 +369,7 @@ func TestStoreEqualsAPlainMap(t *testing.T) {
 			"partition": m.partition,
 			"get":       m.get,
 			"follow":    m.follow,
+			"trim":      m.trim,
 		})
 		m.export(t)
 	})

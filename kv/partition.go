@@ -11,7 +11,6 @@ import (
 
 	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/record"
-	"github.com/spile-agent/spile/record/filter"
 )
 
 // maxPartitions is far more folders than any engine lists with ease.
@@ -21,7 +20,7 @@ const maxPartitions = 100_000
 // each in key order. name spells a value of one of the by columns, and a
 // partition is the rows whose joined names are the same. The rows are sorted
 // through a scratch file at the given path, which is removed again.
-func (v *View) EachPartition(
+func (o *Outlet) EachPartition(
 	layout parquetw.Layout, by []record.Column, scratchPath string,
 	name func(c record.Column, value string, present bool) string,
 	emit func(partition string, g *parquetw.RowGroup) error,
@@ -31,13 +30,13 @@ func (v *View) EachPartition(
 		return err
 	}
 	defer func() { err = errors.Join(err, scratch.db.Close(), os.Remove(scratchPath)) }()
-	p := partitioner{sorter: v.store.newSorter(), by: by, name: name, ids: map[string]uint64{}}
+	p := partitioner{sorter: o.store.newSorter(), by: by, name: name, ids: map[string]uint64{}}
 	p.scratch, p.schema = scratch, p.own(&record.Schema{Columns: layout.Columns})
-	runs, err := p.sort(v, layout.Where)
+	runs, err := p.sort(o, layout)
 	if err != nil {
 		return err
 	}
-	if err := v.checkCount(p.total); err != nil {
+	if err := o.checkCount(layout.Blocks, p.total); err != nil {
 		return err
 	}
 	return p.merge(runs, func(m *merge, rows []int32) error {
@@ -54,7 +53,7 @@ func (v *View) EachPartition(
 			if layout.GroupRows > 0 {
 				groups = slices.AppendSeq(groups, slices.Chunk(rows[:n], layout.GroupRows))
 			} else {
-				groups = append(groups, cut(rows[:n], m.blockRows(v.store.options.BlockRows, p.schema))...)
+				groups = append(groups, cut(rows[:n], m.blockRows(o.store.options.BlockRows, p.schema))...)
 			}
 			rows = rows[n:]
 		}
@@ -76,12 +75,12 @@ type partitioner struct {
 }
 
 // sort writes all rows as runs in partition order.
-func (p *partitioner) sort(v *View, where *filter.Expr) (runs []run, err error) {
-	m := v.store.newMerge()
+func (p *partitioner) sort(o *Outlet, layout parquetw.Layout) (runs []run, err error) {
+	m := o.store.newMerge()
 	var rows []int32
 	flush := func() (err error) {
 		p.total += int64(len(rows))
-		if rows, err = m.passing(where, v.schema, rows); err != nil {
+		if rows, err = m.passing(layout.Where, o.schema, rows); err != nil {
 			return err
 		}
 		if err := p.rekey(m, rows); err != nil {
@@ -97,12 +96,12 @@ func (p *partitioner) sort(v *View, where *filter.Expr) (runs []run, err error) 
 		runs, rows = append(runs, r), rows[:0]
 		return err
 	}
-	err = v.generation.eachBlock(func(_ []byte, b *block) error {
+	err = o.eachBlock(layout.Blocks, func(b *block) error {
 		first := m.Len()
-		if err := m.addPieces(v.txn.schema, b.pieces...); err != nil {
+		if err := m.addPieces(o.find, b.pieces...); err != nil {
 			return err
 		}
-		if rows = append(rows, m.liveFrom(first)...); m.size < 2*v.store.options.RunBytes && len(rows) < slabBlocks*v.store.options.BlockRows {
+		if rows = append(rows, m.liveFrom(first)...); m.size < 2*o.store.options.RunBytes && len(rows) < slabBlocks*o.store.options.BlockRows {
 			return nil
 		}
 		return flush()

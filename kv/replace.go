@@ -99,5 +99,5 @@ func (s *Store) Purge() error {
 	if err := os.Remove(s.scratchPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return s.replace(fresh(State{Table: Table{Sequence: state.Sequence}, Control: Control{Origin: state.Origin, Shape: state.Shape, Dropped: state.Dropped}}, notes))
+	return s.replace(fresh(State{Table: Table{Sequence: state.Sequence}, Control: Control{Origin: state.Origin, Shape: state.Shape, Dropped: state.Dropped, Deliveries: state.Deliveries}}, notes))
 }

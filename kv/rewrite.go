@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/record"
 )
 
@@ -23,7 +24,6 @@ func (s *Store) Rewrite(transform func(*record.Batch) (*record.Batch, error), co
 	if state.Load != nil || len(spilled) > 0 && !spilled[len(spilled)-1].Aside {
 		state.Position, state.Owed = "", "packages were dropped, since they held clear text"
 	}
-	state.Cursors = nil
 	control(&state.Control)
 	err = s.replace(func(f *file) error {
 		to := &Store{file: f, options: s.options, encoder: s.encoder}
@@ -54,12 +54,17 @@ func (s *Store) rewriteRows(to *Store, state State, transform func(*record.Batch
 	defer l.Close()
 	each := func(which tableOf, take func(*record.Batch) error) error {
 		return s.viewOf(which, func(v *View) error {
-			return v.eachBatch(func(b *record.Batch) (err error) {
+			pass := func(b *record.Batch) (err error) {
 				if b, err = transform(b); err != nil {
 					return err
 				}
 				return take(b)
-			})
+			}
+			// A batch with no rows gives the columns of an empty table.
+			if err := pass(record.NewBuilder(v.schema, 0, 0).Batch()); err != nil {
+				return err
+			}
+			return v.Outlet().EachBatch(parquetw.Layout{}, pass)
 		})
 	}
 	if err := each(served, func(b *record.Batch) error { return l.Add(Receipt{}, b, false) }); err != nil {
@@ -75,27 +80,4 @@ func (s *Store) rewriteRows(to *Store, state State, transform func(*record.Batch
 		_, err := to.change(func(a *applier) error { return errors.Join(a.prepareStaged(), a.staged.apply(b)) })
 		return err
 	})
-}
-
-// eachBatch gives the columns as a batch with no rows, and then each block's rows.
-func (v *View) eachBatch(do func(*record.Batch) error) error {
-	if err := do(record.NewBuilder(v.schema, 0, 0).Batch()); err != nil {
-		return err
-	}
-	m, total := v.store.newMerge(), int64(0)
-	err := v.generation.eachBlock(func(_ []byte, b *block) error {
-		m.reset()
-		if err := m.addPieces(v.txn.schema, b.pieces...); err != nil {
-			return err
-		}
-		batch, err := m.decode(v.schema, m.liveFrom(0))
-		if total += int64(batch.Len()); err != nil {
-			return err
-		}
-		return do(batch)
-	})
-	if err != nil {
-		return err
-	}
-	return v.checkCount(total)
 }

@@ -12,12 +12,13 @@ import (
 )
 
 var (
-	metaBucket    = []byte("meta")
-	schemasBucket = []byte("schemas")
-	spillBucket   = []byte("spill")
-	asideBucket   = []byte("aside")
-	rowsBucket    = []byte("rows")
-	journalBucket = []byte("journal")
+	metaBucket          = []byte("meta")
+	schemasBucket       = []byte("schemas")
+	spillBucket         = []byte("spill")
+	asideBucket         = []byte("aside")
+	rowsBucket          = []byte("rows")
+	journalBucket       = []byte("journal")
+	stagedJournalBucket = []byte("staged journal")
 
 	formatKey = []byte("format")
 	stateKey  = []byte("state")
@@ -32,9 +33,7 @@ type Table struct {
 	Schema     uint32 `json:"schema"`
 	Rows       int64  `json:"rows"`
 	Rejected   int64  `json:"rejected"`
-	// JournalFrom marks where the journal starts: it holds every later change,
-	// and all up to it is served from the blocks.
-	JournalFrom record.Sequence `json:"journal_from"`
+	Journal
 }
 
 // tableOf picks one of a state's tables.
@@ -46,7 +45,7 @@ func staged(s *State) *Table { return &s.Staged }
 // State is what the store knows of an entity, beside its rows.
 type State struct {
 	Table
-	// Staged holds the key and the time of each staged delete. It has no journal.
+	// Staged holds the key and the time of each staged delete.
 	Staged Table `json:"staged,omitzero"`
 	// Clock is the moment of the last change, in microseconds. It never falls.
 	Clock int64 `json:"clock,omitempty"`
@@ -70,11 +69,11 @@ type Control struct {
 	ReadOpen bool `json:"read_open,omitempty"`
 	// Owed says why the rows need a full read. The end of one clears it.
 	Owed string `json:"owed,omitempty"`
-	// Cursors holds what each target has been given.
-	Cursors     map[string]record.Sequence `json:"cursors,omitempty"`
-	LastSuccess time.Time                  `json:"last_success,omitzero"`
-	Error       string                     `json:"error,omitempty"`
-	Held        bool                       `json:"held,omitempty"`
+	// Deliveries holds how far each target has come.
+	Deliveries  map[string]Delivery `json:"deliveries,omitempty"`
+	LastSuccess time.Time           `json:"last_success,omitzero"`
+	Error       string              `json:"error,omitempty"`
+	Held        bool                `json:"held,omitempty"`
 	// Dropped is set while the source is not to be read.
 	Dropped bool `json:"dropped,omitempty"`
 	// HandedOver is set once another host has taken the entity over.
@@ -94,6 +93,18 @@ type Control struct {
 	ReadEnded time.Time     `json:"read_ended,omitzero"`
 	ReadTook  time.Duration `json:"read_took,omitempty"`
 	Failures  Failures      `json:"failures,omitzero"`
+}
+
+// Delivery is how one table stands with one target.
+type Delivery struct {
+	// Place is where it goes. The rest holds only for that.
+	Place string `json:"place"`
+	// Cursor is the sequence up to which it has arrived, and At is when.
+	Cursor record.Sequence `json:"cursor"`
+	At     time.Time       `json:"at,omitzero"`
+	// Notes belong to the target.
+	Notes string `json:"notes,omitempty"`
+	Error string `json:"error,omitempty"`
 }
 
 // Shape holds digests of the settings that form the rows.
@@ -219,8 +230,22 @@ func (t *txn) serve(table *Table, schema *record.Schema) error {
 	if current, err = t.addSchema(schema); err != nil {
 		return err
 	}
-	table.Schema = current.Version
-	table.Sequence.Counter++
+	return t.changeSchema(table, current)
+}
+
+// changeSchema counts as a change. Readers of the journal start anew where its
+// rows would not fit, and get all rows again where a column is gone or has another name.
+func (t *txn) changeSchema(table *Table, stored *record.Schema) error {
+	earlier, err := t.schema(table.Schema)
+	if err != nil || table.Schema == stored.Version {
+		return err
+	}
+	table.Schema = stored.Version
+	if table.Sequence.Counter++; !stored.Holds(earlier) {
+		table.Journal.From = table.Sequence
+	} else if !stored.Names(earlier) {
+		table.Journal.Thinned = table.Sequence.Counter
+	}
 	return nil
 }
 

@@ -191,7 +191,7 @@ func TestAZeroedPageIsNeverExported(t *testing.T) {
 		if err == nil {
 			err = store.View(func(v *kv.View) (err error) {
 				layout := parquetw.Layout{Columns: v.Schema().Columns, Codec: parquetw.Zstd}
-				got := write(t, layout, func(emit func(*parquetw.RowGroup) error) error { err = v.EachGroup(layout, emit); return nil })
+				got := write(t, layout, func(emit func(*parquetw.RowGroup) error) error { err = v.Outlet().EachGroup(layout, emit); return nil })
 				if err == nil && !bytes.Equal(got, want) {
 					t.Errorf("with the page at %d zeroed, the export is wrong", page)
 				}

@@ -53,8 +53,11 @@ func (l *Load) Finish(rules Rules) (counts Counts, err error) {
 				return err
 			}
 			s.Sequence.Counter++
-			s.Generation, s.Schema, s.Rows, s.Rejected, s.JournalFrom = l.Generation, l.Schema, l.Rows, l.Rejected, s.Sequence
+			s.Generation, s.Schema, s.Rows, s.Rejected, s.Journal.From = l.Generation, l.Schema, l.Rows, l.Rejected, s.Sequence
 			s.Staged = Table{}
+			if err := t.clearJournal(&s.Staged); err != nil {
+				return err
+			}
 		}
 		if s.Load, s.Read = nil, l.Read; l.Keys != nil {
 			return nil

@@ -10,6 +10,7 @@ import (
 type View struct {
 	store      *Store
 	txn        *txn
+	which      tableOf
 	table      *Table
 	schema     *record.Schema
 	generation generation
@@ -21,7 +22,7 @@ func (s *Store) View(do func(*View) error) error { return s.viewOf(served, do) }
 
 func (s *Store) viewOf(which tableOf, do func(*View) error) error {
 	return s.view(func(t *txn) (err error) {
-		v := &View{store: s, txn: t, table: which(&t.state)}
+		v := &View{store: s, txn: t, which: which, table: which(&t.state)}
 		if v.table.Generation == 0 {
 			return ErrNotLoaded
 		}

@@ -13,7 +13,9 @@ type Layout struct {
 	Columns []record.Column
 	// Where, if set, chooses the rows.
 	Where *filter.Expr
-	Codec Codec
+	// Blocks, if set, chooses the blocks whose names are in it.
+	Blocks record.KeyRange
+	Codec  Codec
 	// GroupRows is the rows in each row group but the last. With 0, the row
 	// groups are whatever is cheapest.
 	GroupRows int

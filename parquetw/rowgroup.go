@@ -25,6 +25,14 @@ func find(columns []record.Column, id uint32) int {
 	return slices.IndexFunc(columns, func(c record.Column) bool { return c.ID == id })
 }
 
+// Fits tells whether a file of some columns and a codec can take the row group as it is.
+func (g *RowGroup) Fits(columns []record.Column, codec Codec) bool {
+	return g.codec == codec && !slices.ContainsFunc(columns, func(c record.Column) bool {
+		at := find(g.columns, c.ID)
+		return at < 0 || g.columns[at].Type != c.Type
+	})
+}
+
 // RawSize returns the size of the pages before compression.
 func (g *RowGroup) RawSize() int {
 	n := 0

@@ -57,9 +57,8 @@ type Batch struct {
 	Heads
 	// Vectors holds one vector for each of Schema.Stored.
 	Vectors []Vector
-	// Last is set on changes from the journal. It is the sequence of the last
-	// row, and the rows before it count up to it.
-	Last Sequence
+	// Counters is set on rows for a reader of changes. It holds the counter of each row's sequence.
+	Counters []uint64
 }
 
 // Size returns about how many bytes the rows take in memory.

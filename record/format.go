@@ -3,49 +3,80 @@ package record
 import (
 	"fmt"
 	"math"
-	"math/big"
 	"strconv"
-	"strings"
 	"time"
 )
 
 // Format spells a row's value for people and scripts, or returns false for null.
 func (v *Vector) Format(row int, t Type) (string, bool) {
-	i := int(v.Index[row])
-	switch {
-	case v.Index[row] == Null:
+	if v.Index[row] == Null {
 		return "", false
+	}
+	return string(v.AppendValue(nil, int(v.Index[row]), t)), true
+}
+
+// AppendValue appends one of the vector's values as Format spells it.
+func (v *Vector) AppendValue(dst []byte, i int, t Type) []byte {
+	switch {
 	case t.IsText():
-		return string(v.Blobs.At(i)), true
+		return append(dst, v.Blobs.At(i)...)
 	case t.Kind == Binary:
-		return fmt.Sprintf("%X", v.Blobs.At(i)), true
+		return fmt.Appendf(dst, "%X", v.Blobs.At(i))
 	case t.Kind == Decimal:
-		return formatDecimal(v.decimalAt(i, t).big(), t.Scale), true
+		var digits [MaxPrecision + 2]byte
+		return appendScaled(dst, v.decimalAt(i, t).appendTo(digits[:0]), t.Scale)
 	}
 	x := v.Ints[i]
 	switch t.Kind {
 	case Boolean:
-		return strconv.FormatBool(x == 1), true
+		return strconv.AppendBool(dst, x == 1)
 	case Float:
-		return strconv.FormatFloat(math.Float64frombits(uint64(x)), 'g', -1, 64), true
+		return strconv.AppendFloat(dst, math.Float64frombits(uint64(x)), 'g', -1, 64)
 	case Date:
-		return time.Unix(x*secondsPerDay, 0).UTC().Format(time.DateOnly), true
+		// Of all layouts this one is fast.
+		return time.Unix(x*secondsPerDay, 0).UTC().AppendFormat(dst, time.RFC3339)[:len(dst)+len(time.DateOnly)]
 	case Timestamp:
-		return time.UnixMicro(x).UTC().Format("2006-01-02T15:04:05.000000Z"), true
+		at := time.UnixMicro(x).UTC()
+		dst = at.AppendFormat(dst, time.RFC3339)
+		// The 1 keeps the fraction's zeros, and gives way to the point.
+		point := len(dst) - 1
+		dst = strconv.AppendInt(dst[:point], int64(1e6+at.Nanosecond()/1e3), 10)
+		dst[point] = '.'
+		return append(dst, 'Z')
 	case TimeMillis:
-		return time.UnixMilli(x).UTC().Format("15:04:05.999"), true
+		return time.UnixMilli(x).UTC().AppendFormat(dst, "15:04:05.999")
 	}
-	return strconv.FormatInt(x, 10), true
+	return strconv.AppendInt(dst, x, 10)
 }
 
-func formatDecimal(x *big.Int, scale int) string {
-	digits, negative := strings.CutPrefix(x.String(), "-")
+// appendScaled appends a whole number, with a point before its last digits.
+func appendScaled(dst, digits []byte, scale int) []byte {
+	if digits[0] == '-' {
+		dst, digits = append(dst, '-'), digits[1:]
+	}
+	whole := max(len(digits)-scale, 0)
+	if dst = append(dst, digits[:whole]...); whole == 0 {
+		dst = append(dst, '0')
+	}
 	if scale > 0 {
-		digits = strings.Repeat("0", max(scale+1-len(digits), 0)) + digits
-		digits = digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
+		dst = append(dst, '.')
 	}
-	if negative {
-		return "-" + digits
+	for range scale - len(digits) {
+		dst = append(dst, '0')
 	}
-	return digits
+	return append(dst, digits[whole:]...)
+}
+
+// AsMicros returns times of day of another kind as [TimeMicros].
+func (v *Vector) AsMicros(from Kind) Vector {
+	out := Vector{Index: v.Index, Ints: make([]int64, v.Values())}
+	for i := range out.Ints {
+		if from == TimeMillis {
+			out.Ints[i] = v.Ints[i] * 1e3
+		} else {
+			seconds, _ := parseTime(v.Blobs.At(i))
+			out.Ints[i] = seconds * 1e6
+		}
+	}
+	return out
 }

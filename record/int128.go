@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/big"
 	"math/bits"
+	"strconv"
 )
 
 // int128 is a decimal's digits, in two's complement. 38 digits fit.
@@ -34,6 +35,14 @@ func (x int128) negate() int128 {
 func (x int128) big() *big.Int {
 	n := big.NewInt(int64(x.hi))
 	return n.Lsh(n, 64).Add(n, new(big.Int).SetUint64(x.lo))
+}
+
+// appendTo appends the digits, behind a minus if need be.
+func (x int128) appendTo(dst []byte) []byte {
+	if x == int128Of(int64(x.lo)) {
+		return strconv.AppendInt(dst, int64(x.lo), 10)
+	}
+	return append(dst, x.big().String()...)
 }
 
 // addDecimal appends a value and returns its index.

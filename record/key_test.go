@@ -14,13 +14,17 @@ import (
 	"github.com/spile-agent/spile/record"
 )
 
-func keyOf(t rapid.TB, types []record.Type, cells ...string) []byte {
-	t.Helper()
+func keySchema(types []record.Type) *record.Schema {
 	schema := &record.Schema{}
 	for i, of := range types {
 		schema.Columns, schema.Key = append(schema.Columns, record.Column{Type: of}), append(schema.Key, i)
 	}
-	key, err := schema.EncodeKey(cells)
+	return schema
+}
+
+func keyOf(t rapid.TB, types []record.Type, cells ...string) []byte {
+	t.Helper()
+	key, err := keySchema(types).EncodeKey(cells)
 	fixture.Check(t, err)
 	return key
 }
@@ -62,7 +66,19 @@ func TestKeysOrderAsTheirValues(t *testing.T) {
 		if got := bytes.Compare(keyOf(t, types, a...), keyOf(t, types, b...)); got != want {
 			t.Fatalf("%q against %q = %d, want %d", a, b, got, want)
 		}
+		key := keyOf(t, types, a...)
+		if spelt := keySchema(types).SpellKey(key); !bytes.Equal(keyOf(t, types, spelt...), key) {
+			t.Fatalf("%q is spelt %q, which is another key", a, spelt)
+		}
 	})
+}
+
+func TestAKeyIsSpeltWithoutLoss(t *testing.T) {
+	types := []record.Type{kind(record.Char), kind(record.Date), kind(record.Date), kind(record.Date), decimal(9, 2), kind(record.TimeMillis), kind(record.Boolean), kind(record.Timestamp)}
+	got := keySchema(types).SpellKey(keyOf(t, types, "\xFF\x00 ", "20260314", "00000000", "20260231", "010.50-", "240000", "X", "20260314093000.1234567"))
+	if want := []string{"\xFF\x00", "2026-03-14", "", "20260231", "-10.5", "24:00:00", "true", "2026-03-14T09:30:00.1234567Z"}; !slices.Equal(got, want) {
+		t.Errorf("key = %q, want %q", got, want)
+	}
 }
 
 func TestWhichSpellingsAreOneKey(t *testing.T) {

@@ -190,6 +190,20 @@ func (s *Schema) Evolve(next *Schema) (*Schema, error) {
 	return out, nil
 }
 
+// Holds tells whether rows of an earlier schema can be read as rows of s, by a key of the same names.
+func (s *Schema) Holds(earlier *Schema) bool {
+	wide, err := earlier.Widen(s)
+	return err == nil && wide.Same(s) && slices.Equal(s.KeyNames(), earlier.KeyNames())
+}
+
+// Names tells whether s has each column of an earlier schema, by the same name.
+func (s *Schema) Names(earlier *Schema) bool {
+	return !slices.ContainsFunc(earlier.Columns, func(c Column) bool {
+		at := s.Twin(c)
+		return at < 0 || s.Columns[at].Name != c.Name
+	})
+}
+
 // Same tells whether two schemas differ in nothing but their version.
 func (s *Schema) Same(o *Schema) bool {
 	return slices.Equal(s.Columns, o.Columns) && slices.Equal(s.Key, o.Key)

@@ -10,3 +10,9 @@ type Sequence struct {
 }
 
 func (s Sequence) String() string { return fmt.Sprintf("%d-%d", s.Epoch, s.Counter) }
+
+// SequenceDigits is the most digits of [Sequence.Number].
+const SequenceDigits = 28
+
+// Number spells the sequence as one whole number, which is in the same order.
+func (s Sequence) Number() string { return fmt.Sprintf("%d%015d", s.Epoch, s.Counter) }

@@ -71,7 +71,7 @@ func (t *Totals) Add(b *Batch) {
 func (t *Totals) Sums() map[Account]string {
 	sums := map[Account]string{}
 	for account, sum := range t.sums {
-		sums[account] = formatDecimal(sum, t.scales[account.Column])
+		sums[account] = string(appendScaled(nil, sum.Append(nil, 10), t.scales[account.Column]))
 	}
 	return sums
 }

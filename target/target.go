@@ -1,54 +1,114 @@
-// Package target is the contract between the agent and the places that rows go
-// to, and the writing of Parquet files and folders that they share with export.
+// Package target is the contract between the agent and the places that rows go to.
 package target
 
 import (
 	"context"
+	"io"
+	"time"
 
 	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/record"
 )
 
-// Target is a place that is kept in step with the store, never with SAP.
+// Target is a place that is kept in step with the store, never with SAP. Several
+// entities may use it at once. It keeps no connection between calls, and gives up
+// on one that is silent.
 type Target interface {
 	// ReadsChanges tells whether Publish uses the journal. Where no target of an
 	// entity does, nothing is journalled.
 	ReadsChanges() bool
 
+	// Place says where an entity goes and in which form, without credentials. With
+	// another place the cursor and the notes start empty.
+	Place(entity string) string
+
 	// Check fails where Publish is sure to. It leaves nothing behind.
-	Check(entity string) error
+	Check(ctx context.Context, entity string) error
 
-	// Files returns the local files that hold an entity's rows.
-	Files(entity string) []string
-
-	// Publish brings the target's copy of an entity from the sequence of its
-	// last success, zero at first, to the table's, and tells whether it wrote.
-	// It is called after every round, and again after a failure or a crash, so
-	// it may be repeated. A failure holds up no other target.
-	Publish(ctx context.Context, entity string, table Table, cursor record.Sequence) (wrote bool, err error)
+	// Publish makes the target's copy equal to the table. It is called after every
+	// round, and again after a failure or a crash, so it may be repeated; and the
+	// table may have moved on since. A failure holds up no other target.
+	Publish(ctx context.Context, d Delivery) (Receipt, error)
 }
 
-// Table is an entity at one point in time. What it passes to a function is
-// valid until that returns.
+// Filed is a target that keeps an entity's present rows in files.
+type Filed interface {
+	// EachFile gives those files as they are now, for an auditor's checksums.
+	EachFile(ctx context.Context, entity string, do func(location string, content io.Reader) error) error
+}
+
+// Delivery is one call for one entity.
+type Delivery struct {
+	Entity string
+	Table  Table
+	// Cursor is the sequence of the last success, and zero at first. One of another
+	// epoch shows that the place has been written, and not what it holds.
+	Cursor record.Sequence
+	// Notes is what SaveNotes last stored, durably. Notes are short, hold no value of
+	// a row, and may be from a backup.
+	Notes     string
+	SaveNotes func(string) error
+	// Scratch is a private, empty folder on this host, which is removed afterwards.
+	Scratch string
+	Now     time.Time
+}
+
+// Receipt is what a publication has left.
+type Receipt struct {
+	// Wrote is false where the target was up to date.
+	Wrote bool
+	// Location is the file, folder, table or topic with the rows, and Manifest the
+	// file that describes them, if there is one. Both are set also where nothing was written.
+	Location, Manifest string
+}
+
+// Table is an entity at one point in time. No transaction is open while it calls a
+// function, and a batch or row group stays valid.
 type Table interface {
 	Schema() *record.Schema
 	Sequence() record.Sequence
 	Rows() int64
 
-	// EachGroup gives all rows, in key order.
+	// Blocks describes all stored blocks, in key order. A layout can choose a run of them.
+	Blocks() ([]record.Block, error)
+	// Has tells for each encoded key whether a row has it.
+	Has(keys *record.Blobs) ([]bool, error)
+
+	// EachGroup gives the rows that a layout chooses, in key order.
 	EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup) error) error
-	// EachPartition gives all rows, one partition after another. A partition is
-	// the rows whose by columns have the same joined names. It needs a path for
-	// a scratch file.
+	// EachBatch is EachGroup for rows that are not to be Parquet.
+	EachBatch(layout parquetw.Layout, do func(*record.Batch) error) error
+	// EachPartition gives them one partition after another. A partition is the rows
+	// whose by columns have the same joined names. It needs a path for a scratch file.
 	EachPartition(
 		layout parquetw.Layout, by []record.Column, scratchPath string,
 		name func(c record.Column, value string, present bool) string,
 		emit func(partition string, g *parquetw.RowGroup) error,
 	) error
 
-	// Journalled tells whether EachChange can give all changes after a
-	// sequence. A target that is further back takes all rows instead.
-	Journalled(after record.Sequence) bool
-	// EachChange gives the changes after a sequence, in order.
-	EachChange(after record.Sequence, do func(*record.Batch) error) error
+	// Journalled tells whether EachChange can go on from a sequence, and whether it
+	// then gives each change as it was made, so that a second call gives the same. A
+	// target that it cannot reach may hold any rows: it takes EachRow, and must rid
+	// itself of all others.
+	Journalled(after record.Sequence) (reaches, exactly bool)
+	// EachChange gives the changes after a sequence and up to a counter, in order and
+	// in the present schema, with their counters. A key is at most once in a batch. A
+	// row whose operation removes it has only its key. Where it is not exact, it gives
+	// the keys that were removed and then all rows as updates, whatever upTo is.
+	EachChange(after record.Sequence, upTo uint64, do func(*record.Batch) error) error
+	// EachRow gives all rows in key order, with an operation and the table's counter.
+	EachRow(op record.Op, do func(*record.Batch) error) error
+}
+
+// Operation returns the letter that SAP's replication flows give an operation.
+func Operation(op record.Op) byte {
+	switch op {
+	case record.Delete:
+		return 'X'
+	case record.Archive:
+		return 'M'
+	case record.Expel:
+		return 'B'
+	}
+	return byte(op)
 }

@@ -52,7 +52,7 @@ func (p *program) demo(ctx context.Context, folder string) error {
 	orders := sim.Entity("I_SalesOrder")
 	step := func(title string, wantDoomed bool) error {
 		fmt.Fprintf(p.stdout, "\n%s\n   ", title)
-		if err := p.sync(ctx, a, agent.SyncRequest{}); err != nil {
+		if err := p.printRounds(false, func(report func(agent.SyncResult)) error { return a.Sync(ctx, agent.SyncRequest{}, report) }); err != nil {
 			return err
 		}
 		return p.showSnapshot(snapshot, orders.Len(), doomed, wantDoomed)

@@ -65,7 +65,7 @@ func (p *program) run(args []string) int {
 		Commands: []*cli.Command{
 			p.demoCommand(), p.simulateCommand(), p.initCommand(),
 			p.checkCommand(), p.searchCommand(), p.describeCommand(), p.previewCommand(), p.copyCommand(),
-			p.syncCommand(), p.recoverCommand(), p.reloadCommand(), p.verifyCommand(),
+			p.syncCommand(), p.recoverCommand(), p.reloadCommand(), p.resendCommand(), p.verifyCommand(),
 			p.exportCommand(), p.getCommand(), p.statusCommand(), p.rejectsCommand(), p.spillCommand(),
 			p.subscriptionsCommand(), p.dropCommand(), p.backupCommand(), p.restoreCommand(), p.compactCommand(), p.clearDeletedCommand(),
 		},

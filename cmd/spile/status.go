@@ -44,6 +44,11 @@ func (p *program) printStatus(all []agent.Status) error {
 		if s.FullReadOwed != nil {
 			notes += fmt.Sprintf("%s: a full read is owed: %s\n", s.Entity, printableLines(*s.FullReadOwed))
 		}
+		for _, t := range s.Targets {
+			if t.Backlog > 0 {
+				notes += fmt.Sprintf("%s: target %s is %s behind\n", s.Entity, t.Target, count(t.Backlog, "change"))
+			}
+		}
 		if s.ReconcileDue {
 			notes += s.Entity + ": a reconcile is due\n"
 		}

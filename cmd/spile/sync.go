@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -56,22 +55,35 @@ func (p *program) round(req agent.SyncRequest) func(*cli.Context, *agent.Agent) 
 			}
 			return printLines(p, c, plans, describePlan)
 		}
-		if !c.Bool("json") {
-			return p.sync(c.Context, a, req)
-		}
-		results := []agent.SyncResult{}
-		err := a.Sync(c.Context, req, func(r agent.SyncResult) { results = append(results, r) })
-		p.display.clear()
-		return cmp.Or(printJSON(p.stdout, results), err)
+		return p.printRounds(c.Bool("json"), func(report func(agent.SyncResult)) error { return a.Sync(c.Context, req, report) })
 	}
 }
 
-// sync prints a line for each entity as its round ends.
-func (p *program) sync(ctx context.Context, a *agent.Agent, req agent.SyncRequest) error {
-	return a.Sync(ctx, req, func(r agent.SyncResult) {
-		p.display.clear()
-		fmt.Fprintf(p.stdout, "%s: %s\n", r.Entity, describeRound(r))
+func (p *program) resendCommand() *cli.Command {
+	return &cli.Command{
+		Name: "resend", Usage: "start a target afresh with all rows, with no call to SAP", ArgsUsage: "TARGET [ENTITY...]",
+		Flags: []cli.Flag{connectionFlag(), jsonFlag()},
+		Action: p.withAgent(1, many, func(c *cli.Context, a *agent.Agent) error {
+			s := selection(c)
+			s.Names = s.Names[1:]
+			return p.printRounds(c.Bool("json"), func(report func(agent.SyncResult)) error { return a.Resend(c.Context, s, c.Args().First(), report) })
+		}),
+	}
+}
+
+// printRounds prints a line for each entity as its round ends, or else all as JSON.
+func (p *program) printRounds(asJSON bool, run func(report func(agent.SyncResult)) error) error {
+	results := []agent.SyncResult{}
+	err := run(func(r agent.SyncResult) {
+		if results = append(results, r); !asJSON {
+			p.display.clear()
+			fmt.Fprintf(p.stdout, "%s: %s\n", r.Entity, describeRound(r))
+		}
 	})
+	if p.display.clear(); asJSON {
+		return cmp.Or(printJSON(p.stdout, results), err)
+	}
+	return err
 }
 
 func describeRound(r agent.SyncResult) string {

@@ -30,6 +30,11 @@ func MakeFolder(path string, perm fs.FileMode) error {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return nil
 	}
+	if parent := filepath.Dir(path); parent != path {
+		if err := MakeFolder(parent, perm); err != nil {
+			return err
+		}
+	}
 	if err := os.MkdirAll(path, perm); err != nil {
 		return err
 	}
@@ -54,6 +59,9 @@ const tempMark = ".spile-tmp-"
 func TempName(path string) string {
 	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+tempMark+rand.Text()[:10])
 }
+
+// IsTemp tells whether a path has a [TempName] in it.
+func IsTemp(path string) bool { return strings.Contains(path, tempMark) }
 
 // Leftovers returns what has a [TempName] of path: the remains of a writer that was killed.
 func Leftovers(path string) (paths []string) {
@@ -96,6 +104,15 @@ func (f *File) Close() error { return errors.Join(f.f.Sync(), f.f.Close()) }
 
 // WriteFile puts what write writes at path, whole or not at all.
 func WriteFile(path string, perm fs.FileMode, write func(io.Writer) error) error {
+	return writeFile(path, perm, write, os.Rename)
+}
+
+// WriteNewFile is WriteFile, but fails with [fs.ErrExist] where path is taken.
+func WriteNewFile(path string, perm fs.FileMode, write func(io.Writer) error) error {
+	return writeFile(path, perm, write, os.Link)
+}
+
+func writeFile(path string, perm fs.FileMode, write func(io.Writer) error, place func(temp, path string) error) error {
 	for _, old := range Leftovers(path) {
 		_ = os.Remove(old) // one that stays only takes room
 	}
@@ -111,7 +128,10 @@ func WriteFile(path string, perm fs.FileMode, write func(io.Writer) error) error
 	if err := f.Close(); err != nil {
 		return err
 	}
-	return Rename(temp, path)
+	if err := place(temp, path); err != nil {
+		return err
+	}
+	return SyncFolder(filepath.Dir(path))
 }
 
 // Rename moves a file or folder to path, durably.

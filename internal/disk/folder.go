@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // Prepare makes path's folder, and returns what path leads to, so that a link stays a link.
@@ -58,7 +57,7 @@ func remove(folder string, ours func(name string) bool) {
 	for _, e := range entries {
 		if inner := filepath.Join(folder, e.Name()); e.IsDir() {
 			remove(inner, ours)
-		} else if ours(e.Name()) || strings.Contains(e.Name(), tempMark) {
+		} else if ours(e.Name()) || IsTemp(e.Name()) {
 			_ = os.Remove(inner)
 		}
 	}

@@ -19,6 +19,9 @@ import (
 	"github.com/spile-agent/spile/internal/sapsim"
 )
 
+// Null is how a cell with no value is spelt.
+const Null = sapsim.Null
+
 // Table is the content of a Parquet file, with cells spelt as [sapsim.Entity.Rows] spells them.
 type Table struct {
 	File    *parquet.File

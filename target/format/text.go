@@ -1,0 +1,172 @@
+package format
+
+import (
+	"bufio"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/spile-agent/spile/parquetw"
+	"github.com/spile-agent/spile/record"
+)
+
+// Speller spells rows as CSV or JSON. A value that rows share is spelt once.
+type Speller struct {
+	columns []record.Column
+	// before holds what goes before each column's value, and after ends a row.
+	before      [][]byte
+	null, after string
+	value       func(dst []byte, v *record.Vector, i int, t record.Type) []byte
+	// cells holds for each column its null and then its values, and vectors the rows.
+	cells   []record.Blobs
+	vectors []record.Vector
+}
+
+// Take makes the rows of one vector for each column those that AppendRow spells.
+func (s *Speller) Take(vectors []record.Vector) {
+	if s.vectors = vectors; s.cells == nil {
+		s.cells = make([]record.Blobs, len(s.columns))
+	}
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for c, column := range s.columns {
+		workers.Go(func() error {
+			cells := s.cells[c]
+			cells.Reset()
+			cells.Data = append(append(cells.Data, s.before[c]...), s.null...)
+			cells.End()
+			for i := range vectors[c].Values() {
+				cells.Data = s.value(append(cells.Data, s.before[c]...), &vectors[c], i, column.Type)
+				cells.End()
+			}
+			s.cells[c] = cells
+			return nil
+		})
+	}
+	_ = workers.Wait()
+}
+
+// AppendRow appends a row, without a line end.
+func (s *Speller) AppendRow(dst []byte, row int) []byte {
+	for c := range s.cells {
+		dst = record.AppendShort(dst, s.cells[c].At(int(s.vectors[c].Index[row])+1))
+	}
+	return append(dst, s.after...)
+}
+
+// textEncoder puts head and tail around the rows, between before all but the first, and lineEnd after each.
+type textEncoder struct {
+	*Speller
+	decoder                 *parquetw.Encoder
+	head, tail              []byte
+	between, lineEnd, named string
+	// charset is nil for UTF-8.
+	charset encoding.Encoding
+
+	w     *bufio.Writer
+	first bool
+	lines []byte
+}
+
+func newText(o Options, columns []record.Column) (e *textEncoder, err error) {
+	e = &textEncoder{decoder: parquetw.NewEncoder(), lineEnd: "\n", named: o.Encoding}
+	switch o.Kind {
+	case JSONLines:
+		e.Speller = NewJSON(columns)
+	case JSON:
+		e.Speller, e.head, e.tail, e.between, e.lineEnd = NewJSON(columns), []byte("[\n"), []byte("\n]\n"), ",\n", ""
+	default:
+		var mark string
+		if e.charset, mark, err = charset(o.Encoding); err != nil {
+			return nil, err
+		}
+		var header []byte
+		if e.Speller, header = newCSV(o, columns); o.NoHeader {
+			header = nil
+		}
+		e.head, err = e.convert(append([]byte(mark), header...))
+	}
+	return e, err
+}
+
+// charset returns an encoding, or nil for UTF-8, and the byte order mark that its files start with.
+func charset(name string) (e encoding.Encoding, mark string, err error) {
+	switch name {
+	case "utf-8", "utf8":
+		return nil, "", nil
+	case "utf-8-bom":
+		return nil, "\uFEFF", nil
+	case "utf-16":
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), "\uFEFF", nil
+	}
+	if e, _ = ianaindex.IANA.Encoding(name); e == nil {
+		return nil, "", fmt.Errorf("the encoding %q is not utf-8, utf-8-bom, utf-16, or a registered name such as windows-1252", name)
+	}
+	return e, "", nil
+}
+
+func (e *textEncoder) convert(text []byte) ([]byte, error) {
+	if e.charset == nil {
+		return text, nil
+	}
+	converted, err := e.charset.NewEncoder().Bytes(text)
+	if err != nil {
+		at := strings.IndexFunc(string(text), func(r rune) bool { _, err := e.charset.NewEncoder().String(string(r)); return err != nil })
+		return nil, fmt.Errorf("the encoding %s has no %.1q; choose one that has, such as utf-8", e.named, text[max(at, 0):])
+	}
+	return converted, nil
+}
+
+func (e *textEncoder) start(w *bufio.Writer) error {
+	e.w, e.first = w, true
+	_, err := w.Write(e.head)
+	return err
+}
+
+func (e *textEncoder) end() error {
+	_, err := e.w.Write(e.tail)
+	return err
+}
+
+func (e *textEncoder) overhead() int64 { return int64(len(e.head) + len(e.tail)) }
+
+func (e *textEncoder) encode(parts []parquetw.Part, lo, hi int, limit int64, emit func(chunk) error) error {
+	vectors, err := e.decoder.Decode(parts, e.columns, rowRange(lo, hi))
+	if err != nil {
+		return err
+	}
+	e.Take(vectors)
+	// A character grows at most fourfold in another encoding.
+	enough := int(min(limit/4, bufferSize))
+	for row := 0; row < hi-lo; {
+		first := row
+		for e.lines = e.lines[:0]; row < hi-lo; row++ {
+			longer := append(e.AppendRow(append(e.lines, e.between...), row), e.lineEnd...)
+			if len(longer) > enough && row > first {
+				break
+			}
+			e.lines = longer
+		}
+		text, err := e.convert(e.lines)
+		if err == nil {
+			err = emit(chunk{row - first, int64(len(text)), func() error { return e.write(text) }})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *textEncoder) write(text []byte) error {
+	if e.first {
+		e.first, text = false, text[len(e.between):]
+	}
+	_, err := e.w.Write(text)
+	return err
+}
