@@ -1,0 +1,101 @@
+package sqltable
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spile-agent/spile/source/table"
+)
+
+// session is one connection. Its errors quote no value of a row or of a parameter.
+type session interface {
+	// query hands over the cells of each row, with nil for null, which hold until row returns.
+	query(ctx context.Context, s *statement, row func(cells [][]byte) error) error
+	// snapshot runs do, whose queries all see one point in time.
+	snapshot(ctx context.Context, do func() error) error
+	close() error
+}
+
+// reader implements [table.Reader].
+type reader struct {
+	*dialect
+	client string
+	dial   func(context.Context) (session, error)
+	idle   session
+	// described holds what Describe has found, by [table.Table.Name].
+	described map[string]*relation
+}
+
+func newReader(d *dialect, client string, dial func(context.Context) (session, error)) *reader {
+	return &reader{dialect: d, client: client, dial: dial, described: map[string]*relation{}}
+}
+
+// with lends do a session. A second one is opened only where a page of a keyless
+// read calls the reader. One that has failed may be in mid-reply, and is closed.
+func (r *reader) with(ctx context.Context, do func(session) error) (err error) {
+	s := r.idle
+	if r.idle = nil; s == nil {
+		if s, err = r.dial(ctx); err != nil {
+			return err
+		}
+	}
+	if err = do(s); err == nil && r.idle == nil {
+		r.idle = s
+	} else {
+		_ = s.close() // nothing was written, so nothing can be lost
+	}
+	return err
+}
+
+func (r *reader) query(ctx context.Context, s *statement, row func(cells [][]byte) error) error {
+	return r.with(ctx, func(on session) error { return on.query(ctx, s, row) })
+}
+
+// ask gives the rows of a query of the catalogue as text, in which null is empty.
+func (r *reader) ask(ctx context.Context, row func(cells []string), sql string, params ...string) error {
+	s := &statement{text: sql}
+	for _, p := range params {
+		s.params = append(s.params, param{cell: p})
+	}
+	return r.query(ctx, s, func(cells [][]byte) error {
+		texts := make([]string, len(cells))
+		for i, cell := range cells {
+			texts[i] = string(cell)
+		}
+		row(texts)
+		return nil
+	})
+}
+
+func (r *reader) Now(ctx context.Context) (time.Time, error) {
+	var local, utc time.Time
+	var localOK, utcOK bool
+	err := r.ask(ctx, func(cells []string) {
+		local, localOK = parseMoment(cells[0])
+		utc, utcOK = parseMoment(cells[1])
+	}, r.clock)
+	if err == nil && !(localOK && utcOK) {
+		err = errors.New("its reply is no time")
+	}
+	if err != nil {
+		return time.Time{}, fmt.Errorf("read the clock of %s: %w", r.name, err)
+	}
+	return utc.In(time.FixedZone("", int(local.Sub(utc).Round(time.Minute).Seconds()))), nil
+}
+
+func (r *reader) Close() error {
+	s := r.idle
+	if r.idle = nil; s == nil {
+		return nil
+	}
+	return s.close()
+}
+
+// withheld stands for a server's message that may quote a value.
+func withheld(server, code string) error {
+	return fmt.Errorf("%s reports error %s, whose text may hold a row's value and is left out; the server's log or manual has it", server, code)
+}
+
+var _ table.Reader = (*reader)(nil)
