@@ -86,7 +86,7 @@ func (db *database) cdsViews(rows int) []TableSpec {
 	const delta = "Analytics.dataExtraction.delta.byElement."
 	columns := []Column{
 		key(char("ID", 10, serial(1))), char("Note", 40, changing(code("Note ", 6, 1_000_000))),
-		longTimestamp("LastChangeDateTime", "TIMESTAMPL", changedAt(7)),
+		longTimestamp("LastChangeDateTime", "ZLASTCHANGE", changedAt(7)),
 	}
 	orders := func() (rows []Row) {
 		headers := db.tables["VBAK"]
