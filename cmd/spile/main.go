@@ -63,7 +63,7 @@ func (p *program) run(args []string) int {
 		Writer: p.stdout, ErrWriter: p.stderr, Flags: []cli.Flag{configFlag()},
 		ExitErrHandler: func(*cli.Context, error) {}, OnUsageError: wrongFlag, Action: needsCommand,
 		Commands: []*cli.Command{
-			p.demoCommand(), p.simulateCommand(), p.initCommand(),
+			p.demoCommand(), p.simulateCommand(), p.initCommand(), p.addCommand(),
 			p.checkCommand(), p.searchCommand(), p.describeCommand(), p.previewCommand(), p.copyCommand(),
 			p.syncCommand(), p.recoverCommand(), p.reloadCommand(), p.resendCommand(), p.verifyCommand(),
 			p.exportCommand(), p.getCommand(), p.statusCommand(), p.rejectsCommand(), p.spillCommand(),
