@@ -150,11 +150,11 @@ func TestAddKeepsModeAndLink(t *testing.T) {
 	}
 }
 
-func TestEveryTemplateLoads(t *testing.T) {
+func TestEveryTemplateListsItsTables(t *testing.T) {
 	sizes := map[string]int{}
 	for _, name := range agent.Templates() {
 		path := configToAddTo(t, addPreamble)
-		text, err := afterAdding(t, path, agent.Addition{Template: name})
+		text, err := afterAdding(t, path, agent.Addition{Template: name, Capture: "compare"})
 		fixture.Check(t, err)
 		config, err := agent.LoadConfig(path, kinds.All())
 		fixture.Check(t, err)
