@@ -19,6 +19,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/oauth2"
 
+	"github.com/spile-agent/spile/internal/secure"
 	"github.com/spile-agent/spile/source"
 )
 
@@ -48,9 +49,11 @@ type session struct {
 func (c *Connection) visit(ctx context.Context, patience time.Duration, do func(*session) error) (err error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	defer transport.CloseIdleConnections()
-	if transport.TLSClientConfig, err = c.tlsConfig(); err != nil {
+	if transport.TLSClientConfig, err = secure.TLS(c.CAFile, c.CertFile, c.KeyFile); err != nil {
 		return err
 	}
+	// SAP's server may ask for the client's certificate only once it knows the path.
+	transport.TLSClientConfig.Renegotiation = tls.RenegotiateOnceAsClient
 	// With its cookies, SAP keeps one security session and not one for each request.
 	jar, err := cookiejar.New(nil)
 	if err != nil {
@@ -159,7 +162,7 @@ func (s *session) send(ctx context.Context, u *url.URL, header http.Header) (*ht
 	}
 	response, err := s.http.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, unreachableError{explainTLS(failure.Err)}
+		return nil, unreachableError{secure.Explain(failure.Err)}
 	}
 	if err != nil || response.StatusCode == http.StatusOK {
 		return response, err

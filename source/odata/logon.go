@@ -3,66 +3,20 @@ package odata
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/spile-agent/spile/internal/secure"
 	"github.com/spile-agent/spile/source"
 )
 
 func (c *Connection) logonName() string { return cmp.Or(c.User, "the certificate's user") }
-
-func readPEM(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
-	return data, err
-}
-
-// tlsConfig reads the files at each logon, so that they can be renewed.
-func (c *Connection) tlsConfig() (*tls.Config, error) {
-	// SAP's server may ask for the client's certificate only once it knows the path.
-	config := &tls.Config{Renegotiation: tls.RenegotiateOnceAsClient}
-	if c.CAFile != "" {
-		data, err := readPEM(c.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("ca_file: %w", err)
-		}
-		// The system's stay, for a proxy and for the token endpoint.
-		config.RootCAs, _ = x509.SystemCertPool()
-		if config.RootCAs = cmp.Or(config.RootCAs, x509.NewCertPool()); !config.RootCAs.AppendCertsFromPEM(data) {
-			return nil, fmt.Errorf("ca_file: %s holds no certificate in PEM form", c.CAFile)
-		}
-	}
-	if c.CertFile != "" {
-		certificate, certErr := readPEM(c.CertFile)
-		key, keyErr := readPEM(cmp.Or(c.KeyFile, c.CertFile))
-		pair, err := tls.X509KeyPair(certificate, key)
-		if err = cmp.Or(certErr, keyErr, err); err != nil {
-			return nil, fmt.Errorf("cert_file and key_file must hold a certificate and its unencrypted key, in PEM form: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
-}
-
-func explainTLS(err error) error {
-	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return fmt.Errorf("%w; name your company's CA in `ca_file`", err)
-	}
-	return err
-}
 
 // authorize gives a request its credentials.
 func (s *session) authorize(request *http.Request) error {
@@ -88,7 +42,7 @@ func (s *session) fetchToken(ctx context.Context) (err error) {
 	s.token, err = config.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
 	refusal, answered := errors.AsType[*oauth2.RetrieveError](err)
 	if !answered {
-		return explainTLS(err)
+		return secure.Explain(err)
 	}
 	// The body is left out, since it may repeat the request.
 	failure := &statusError{status: refusal.Response.StatusCode, text: refusal.ErrorCode, retryAfter: retryAfter(refusal.Response.Header)}

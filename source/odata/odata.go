@@ -9,13 +9,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/spile-agent/spile/internal/secure"
 	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/source/odata/feed"
 )
@@ -78,11 +78,10 @@ func (o Options) parseURL(key, text string) (*url.URL, error) {
 	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" {
 		return nil, fmt.Errorf("%s must start with https:// and a host", key)
 	}
-	address, _ := netip.ParseAddr(u.Hostname())
 	switch {
 	case u.User != nil:
 		return nil, fmt.Errorf("a user or password does not belong in %s", key)
-	case u.Scheme == "http" && !o.Insecure && !address.IsLoopback() && !strings.EqualFold(u.Hostname(), "localhost"):
+	case u.Scheme == "http" && !o.Insecure && !secure.Loopback(u.Hostname()):
 		return nil, fmt.Errorf("%s is plain http, which shows the password and the rows to the network; use https, or set `insecure: true`", key)
 	}
 	u.Host = strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"https": ":443", "http": ":80"}[u.Scheme])
