@@ -160,7 +160,7 @@ func (a *Agent) checkHere(ctx context.Context, e *Entity) (source.Subject, []sou
 		subject.Settings.InitialOnly = true // without its notes, its subscription would pass for another's
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Targets)) {
-		findings = append(findings, source.Judge("target "+name, "it can be written", e.Targets[name].Check(ctx, e.Name), "mend the target's `url`, or its permissions"))
+		findings = append(findings, source.Judge("target "+name, "it can be written", e.checkTarget(ctx, name), "mend the target's settings, or its permissions"))
 	}
 	return subject, findings
 }

@@ -114,7 +114,7 @@ func ConnectionConfig(keys, params map[string]string, kinds Kinds) (*Config, err
 }
 
 func load(root Section, state string, kinds Kinds) (*Config, error) {
-	l := loader{Config: Config{State: state, Memory: defaultMemory, Connections: map[string]source.Connection{}, limits: map[string]*limits{}}, targets: map[string]Destination{}}
+	l := loader{Config: Config{State: state, Memory: defaultMemory, Connections: map[string]source.Connection{}, limits: map[string]*limits{}}, targets: map[string]Destination{}, keyspaces: map[string]string{}}
 	targets, hooks := map[string]target.Target{}, map[string]*Command{}
 	var defaults, entities *Section
 	err := root.Read(Keys{
@@ -205,7 +205,9 @@ func byKind[T any](noun string, makers map[string]func(Section) (T, error), into
 
 type loader struct {
 	Config
-	targets map[string]Destination
+	// keyspaces says who has each.
+	keyspaces map[string]string
+	targets   map[string]Destination
 }
 
 func (l *loader) limitKeys(connection string) Keys {
@@ -253,7 +255,7 @@ func (l *loader) addEntity(in entry) error {
 		}
 	}
 	l.Entities = append(l.Entities, e)
-	return nil
+	return in.key.Fail(l.claimKeyspaces(&e))
 }
 
 func (l *loader) entityKeys(e *Entity) Keys {

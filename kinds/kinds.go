@@ -23,6 +23,7 @@ func All() agent.Kinds {
 			"replay": replayConnection,
 		},
 		Targets: map[string]func(agent.Section) (target.Target, error){
+			"kafka":    kafkaTarget,
 			"snapshot": snapshotTarget,
 		},
 	}

@@ -3,6 +3,7 @@ package target
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -36,6 +37,15 @@ type Filed interface {
 	// EachFile gives those files as they are now, for an auditor's checksums.
 	EachFile(ctx context.Context, entity string, do func(location string, content io.Reader) error) error
 }
+
+// Keyed is a target in which a row replaces any other that has its key.
+type Keyed interface {
+	// Keyspace is the part of Place that no other entity or target may share.
+	Keyspace(entity string) string
+}
+
+// ErrNoKey is how a [Keyed] target refuses an entity that has none.
+var ErrNoKey = errors.New("this target finds rows by their key, and the entity has none; give it a `key`, or leave this target out of its `targets`")
 
 // Delivery is one call for one entity.
 type Delivery struct {

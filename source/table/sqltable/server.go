@@ -11,11 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"net/url"
 	"regexp"
 	"strings"
 
+	"github.com/spile-agent/spile/internal/secure"
 	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/source/table"
 )
@@ -91,8 +91,7 @@ func (s *Server) database() string {
 // verifies tells whether TLS is needed and verified, where the url does not say.
 func (s *Server) verifies() bool {
 	host := s.host()
-	address, _ := netip.ParseAddr(host)
-	local := address.IsLoopback() || strings.EqualFold(host, "localhost") || host[0] == '/' && !strings.Contains(host, ",")
+	local := secure.Loopback(host) || host[0] == '/' && !strings.Contains(host, ",")
 	return s.options.CAFile != "" || !s.options.Insecure && (!local || s.params["hostaddr"] != "")
 }
 
