@@ -85,7 +85,10 @@ func (a *Agent) Backup(ctx context.Context, req BackupRequest) ([]Saved, error) 
 		}
 	}()
 	ours := func(name string) bool { return name == manifestName || filepath.Ext(name) == stateExtension }
-	err = disk.WriteFolder(req.Path, 0o700, ours, isBackup, func(folder string) error {
+	if err := isBackup(req.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	err = disk.WriteFolder(req.Path, 0o700, ours, func(folder string) error {
 		for _, e := range entities {
 			store, err := a.awaitStore(ctx, e, kv.Options{ReadOnly: !req.Handover})
 			if errors.Is(err, fs.ErrNotExist) {

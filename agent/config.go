@@ -21,6 +21,7 @@ import (
 	"github.com/spile-agent/spile/record/shape"
 	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/target"
+	"github.com/spile-agent/spile/target/folder"
 )
 
 // Kinds makes connections and targets from their sections, by their `kind`. A
@@ -28,6 +29,8 @@ import (
 type Kinds struct {
 	Connections map[string]func(Section) (source.Connection, error)
 	Targets     map[string]func(Section) (target.Target, error)
+	// Folder, if set, returns the folder at the URL of an export.
+	Folder func(url string) (folder.Address, error)
 }
 
 // Config is what an agent works on.
@@ -42,8 +45,9 @@ type Config struct {
 	// Defaults has the settings of an object that no entity names.
 	Defaults Entity
 
-	limits map[string]*limits // of each connection
-	secret Password
+	limits   map[string]*limits // of each connection
+	secret   Password
+	folderAt func(url string) (folder.Address, error)
 }
 
 const stateExtension = ".db"
@@ -114,7 +118,7 @@ func ConnectionConfig(keys, params map[string]string, kinds Kinds) (*Config, err
 }
 
 func load(root Section, state string, kinds Kinds) (*Config, error) {
-	l := loader{Config: Config{State: state, Memory: defaultMemory, Connections: map[string]source.Connection{}, limits: map[string]*limits{}}, targets: map[string]Destination{}, keyspaces: map[string]string{}}
+	l := loader{Config: Config{folderAt: kinds.Folder, State: state, Memory: defaultMemory, Connections: map[string]source.Connection{}, limits: map[string]*limits{}}, targets: map[string]Destination{}, places: map[string]string{}}
 	targets, hooks := map[string]target.Target{}, map[string]*Command{}
 	var defaults, entities *Section
 	err := root.Read(Keys{
@@ -205,9 +209,9 @@ func byKind[T any](noun string, makers map[string]func(Section) (T, error), into
 
 type loader struct {
 	Config
-	// keyspaces says who has each.
-	keyspaces map[string]string
-	targets   map[string]Destination
+	targets map[string]Destination
+	// places holds who writes to each.
+	places map[string]string
 }
 
 func (l *loader) limitKeys(connection string) Keys {
@@ -255,7 +259,7 @@ func (l *loader) addEntity(in entry) error {
 		}
 	}
 	l.Entities = append(l.Entities, e)
-	return in.key.Fail(l.claimKeyspaces(&e))
+	return in.key.Fail(l.claimPlaces(&e))
 }
 
 func (l *loader) entityKeys(e *Entity) Keys {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 	"github.com/spile-agent/spile/internal/disk"
 	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/source"
-	"github.com/spile-agent/spile/target"
+	"github.com/spile-agent/spile/target/files"
 )
 
 // rejectsShown is how many of a copy's rejects go to the log.
@@ -39,15 +40,22 @@ type CopyResult struct {
 // Copy reads an object in full and exports it. It leaves nothing else behind,
 // here or in SAP.
 func (a *Agent) Copy(ctx context.Context, req CopyRequest) (result CopyResult, err error) {
-	if _, err := req.To.check(); err != nil {
+	to, err := req.To.check()
+	if err != nil {
 		return result, err
 	}
 	// The rows are staged beside the output, since the folder for temporary files may be memory.
 	beside := filepath.Join(os.TempDir(), "spile-copy")
 	if req.To.Path != "" {
-		if err := target.CheckPath(req.To.Path, req.To.PartitionBy != nil); err != nil {
+		err := a.at(ctx, req.To.Path, func(p files.Place) error {
+			_, err := p.CheckExport(ctx, to.Kind, req.To.PartitionBy != nil)
+			return cmp.Or(err, p.Check(ctx))
+		})
+		if err != nil {
 			return result, err
 		}
+	}
+	if req.To.Path != "" && !isURL(req.To.Path) {
 		beside = filepath.Clean(req.To.Path) + ".state"
 		for _, old := range disk.Leftovers(beside) {
 			_ = os.RemoveAll(old) // one that stays only takes room
@@ -77,7 +85,7 @@ func (a *Agent) Copy(ctx context.Context, req CopyRequest) (result CopyResult, e
 		if err != nil {
 			return err
 		}
-		result.Rows, err = req.To.write(ctx, &e, v)
+		result.Rows, err = a.write(ctx, req.To, &e, v)
 		return err
 	})
 	return result, err

@@ -124,7 +124,7 @@ func (r *round) deliver(ctx context.Context, name string, f feed, was kv.Deliver
 		return false, err
 	}
 	receipt, err := t.Publish(ctx, target.Delivery{
-		Entity: r.entity.Name + f.suffix, Table: f.outlet, Cursor: d.Cursor, Scratch: scratch, Now: r.agent.now(),
+		Entity: r.entity.Name + f.suffix, StagedDeletes: f.suffix != "", Table: f.outlet, Cursor: d.Cursor, Scratch: scratch, Now: r.agent.now(),
 		Notes: d.Notes, SaveNotes: func(notes string) error { d.Notes = notes; return save() },
 	})
 	if err == nil && (receipt.Wrote || d.Cursor != now || d.Error != "") {

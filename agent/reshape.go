@@ -22,6 +22,14 @@ const reshaping = "its filter, columns or treatment of deletes have changed"
 
 func (e *Entity) stages() bool { return e.Deletes == kv.Stage || e.Archived == kv.Stage }
 
+// suffixes returns what follows the entity's name in that of each of its tables.
+func (e *Entity) suffixes() []string {
+	if e.stages() {
+		return []string{"", stagedSuffix}
+	}
+	return []string{""}
+}
+
 func (e *Entity) options() kv.Options {
 	o := kv.Options{Deletes: e.Deletes, Archived: e.Archived}
 	for _, t := range e.Targets {
@@ -98,8 +106,8 @@ func (r *round) protect() error {
 
 // holdsClearText fails where rows must not leave the store yet.
 func (e *Entity) holdsClearText(schema *record.Schema) error {
-	if clear := shape.Clear(schema, e.Shape.Pseudonymize); clear != nil {
-		return fmt.Errorf("the stored rows still hold the clear text of %s; `spile recover %s` gives them pseudonyms", schema.Columns[clear[0]].Name, e.Name)
+	if plain := shape.Clear(schema, e.Shape.Pseudonymize); plain != nil {
+		return fmt.Errorf("the stored rows still hold the clear text of %s; `spile recover %s` gives them pseudonyms", schema.Columns[plain[0]].Name, e.Name)
 	}
 	return nil
 }

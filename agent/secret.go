@@ -64,8 +64,8 @@ var errSealed = errors.New("it is sealed, and opens only with the secret and the
 
 func (s *seal) open(sealed []byte) ([]byte, error) {
 	if s != nil {
-		if clear, err := s.cipher.Open(nil, nil, sealed, nil); err == nil {
-			return clear, nil
+		if plain, err := s.cipher.Open(nil, nil, sealed, nil); err == nil {
+			return plain, nil
 		}
 	}
 	return nil, errSealed

@@ -192,7 +192,7 @@ func Path(into *string) Setting {
 		if err := Text(into)(s); err != nil {
 			return err
 		}
-		if strings.Contains(*into, "://") {
+		if isURL(*into) {
 			return s.Errorf("%s must be a path on this host", s.what)
 		}
 		return PathOrURL(into)(s)
@@ -203,7 +203,7 @@ func Path(into *string) Setting {
 func PathOrURL(into *string) Setting {
 	return func(s Section) error {
 		err := Text(into)(s)
-		if err == nil && !strings.Contains(*into, "://") && !filepath.IsAbs(*into) {
+		if err == nil && !isURL(*into) && !filepath.IsAbs(*into) {
 			*into = filepath.Join(filepath.Dir(s.file), *into)
 		}
 		return err

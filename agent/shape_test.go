@@ -217,7 +217,7 @@ func TestPseudonymsSurviveJoinsAndDeletes(t *testing.T) {
 
 func TestClearTextIsInNoFile(t *testing.T) {
 	// These are in the first rows, the second as a value that cannot be converted.
-	clear := []string{"leading blanks", "2026-02-31", "20260231"}
+	plain := []string{"leading blanks", "2026-02-31", "20260231"}
 	onBothSources(t, allTypes, func(r *rig) {
 		var logged bytes.Buffer
 		search := func() (found []string) {
@@ -228,7 +228,7 @@ func TestClearTextIsInNoFile(t *testing.T) {
 				if strings.HasSuffix(path, "e.db") {
 					data = append(data, unpacked(r.T, data)...)
 				}
-				if slices.ContainsFunc(clear, func(text string) bool { return bytes.Contains(append(data, logged.Bytes()...), []byte(text)) }) {
+				if slices.ContainsFunc(plain, func(text string) bool { return bytes.Contains(append(data, logged.Bytes()...), []byte(text)) }) {
 					found = append(found, filepath.Base(path))
 				}
 			})

@@ -6,25 +6,25 @@ import (
 	"maps"
 
 	"github.com/spile-agent/spile/agent"
-	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/source/odata"
 	"github.com/spile-agent/spile/source/replay"
 	"github.com/spile-agent/spile/target"
-	"github.com/spile-agent/spile/target/snapshot"
 )
 
 // All returns every kind of connection and target. A program may add its own.
 func All() agent.Kinds {
 	return agent.Kinds{
+		Folder: folderAt,
 		Connections: map[string]func(agent.Section) (source.Connection, error){
 			"rfc":    rfcConnection,
 			"odata":  odataConnection,
 			"replay": replayConnection,
 		},
 		Targets: map[string]func(agent.Section) (target.Target, error){
-			"kafka":    kafkaTarget,
-			"snapshot": snapshotTarget,
+			"snapshot":    snapshotTarget,
+			"changefiles": changeFilesTarget,
+			"kafka":       kafkaTarget,
 		},
 	}
 }
@@ -50,10 +50,4 @@ func replayConnection(s agent.Section) (source.Connection, error) {
 	var c replay.Connection
 	err := s.Read(agent.Keys{"kind": nil, "path": agent.Path(&c.Path)}, "path")
 	return c, err
-}
-
-func snapshotTarget(s agent.Section) (target.Target, error) {
-	t := snapshot.Target{Codec: parquetw.Zstd}
-	err := s.Read(agent.Keys{"kind": nil, "url": agent.Path(&t.Folder), "compression": agent.Parsed(&t.Codec, parquetw.ParseCodec)}, "url")
-	return t, err
 }

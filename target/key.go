@@ -1,11 +1,14 @@
 package target
 
 import (
+	"bytes"
 	"encoding/hex"
 	"fmt"
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/spile-agent/spile/record"
 )
 
 var escaped = regexp.MustCompile(`%[0-9A-F]{2}`)
@@ -68,4 +71,20 @@ func KeyText(cell string) string {
 		}
 	}
 	return out.String()
+}
+
+// KeepKeysApart gives the text columns of a batch's key their [KeyText].
+func KeepKeysApart(b *record.Batch) {
+	for i, k := range b.Schema.Key {
+		v := &b.Vectors[k]
+		// What was no text has become U+FFFD, and only the key has the rest.
+		if !b.Schema.Columns[k].Type.IsText() || !bytes.ContainsAny(v.Blobs.Data, "\uFFFD\x00") {
+			continue
+		}
+		*v = record.Vector{}
+		for row := range b.Len() {
+			v.Index = append(v.Index, int32(row))
+			v.Blobs.Add([]byte(KeyText(b.Schema.SpellKey(b.Keys.At(row))[i])))
+		}
+	}
 }

@@ -4,6 +4,7 @@ package target
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -19,8 +20,8 @@ type Target interface {
 	// entity does, nothing is journalled.
 	ReadsChanges() bool
 
-	// Place says where an entity goes and in which form, without credentials. With
-	// another place the cursor and the notes start empty.
+	// Place says where an entity goes, without credentials. No two entities may have
+	// the same, and with another the cursor and the notes start empty.
 	Place(entity string) string
 
 	// Check fails where Publish is sure to. It leaves nothing behind.
@@ -38,10 +39,9 @@ type Filed interface {
 	EachFile(ctx context.Context, entity string, do func(location string, content io.Reader) error) error
 }
 
-// Keyed is a target in which a row replaces any other that has its key.
+// Keyed is a target that may find rows by their key.
 type Keyed interface {
-	// Keyspace is the part of Place that no other entity or target may share.
-	Keyspace(entity string) string
+	NeedsKey() bool
 }
 
 // ErrNoKey is how a [Keyed] target refuses an entity that has none.
@@ -50,7 +50,9 @@ var ErrNoKey = errors.New("this target finds rows by their key, and the entity h
 // Delivery is one call for one entity.
 type Delivery struct {
 	Entity string
-	Table  Table
+	// StagedDeletes is set where the table is the keys of another entity's deleted rows.
+	StagedDeletes bool
+	Table         Table
 	// Cursor is the sequence of the last success, and zero at first. One of another
 	// epoch shows that the place has been written, and not what it holds.
 	Cursor record.Sequence
@@ -108,6 +110,11 @@ type Table interface {
 	EachChange(after record.Sequence, upTo uint64, do func(*record.Batch) error) error
 	// EachRow gives all rows in key order, with an operation and the table's counter.
 	EachRow(op record.Op, do func(*record.Batch) error) error
+}
+
+// Lost returns the error for a place that has been written, and whose marker has gone.
+func Lost(marker string) error {
+	return fmt.Errorf("%s was written before and is gone, as when a share is not mounted; bring it back, or start afresh with `spile resend TARGET`", marker)
 }
 
 // Operation returns the letter that SAP's replication flows give an operation.

@@ -1,7 +1,6 @@
 package disk
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -20,14 +19,10 @@ func Prepare(path string) (string, error) {
 }
 
 // WriteFolder puts what fill writes into a new folder at path, whole or not at
-// all. A folder that is there is replaced only if replaceable agrees, and
-// of its files only those are removed whose names are ours.
-func WriteFolder(path string, perm fs.FileMode, ours func(name string) bool, replaceable, fill func(folder string) error) error {
+// all. Of the files of a folder that is there, only those are removed whose names are ours.
+func WriteFolder(path string, perm fs.FileMode, ours func(name string) bool, fill func(folder string) error) error {
 	path, err := Prepare(path)
 	if err != nil {
-		return err
-	}
-	if err := replaceable(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for _, old := range Leftovers(path) {

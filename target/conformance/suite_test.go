@@ -140,6 +140,9 @@ func startsAnEpoch(r *rig) {
 		r.newState(func() { fixture.Check(r, replace()) })
 		r.heals()
 	}
+	r.change(40)
+	fixture.Check(r, r.Resend(r.Context(), agent.Selection{}, "subject", func(agent.SyncResult) {}))
+	r.matches("e")
 }
 
 func followsColumns(r *rig) {

@@ -25,27 +25,27 @@ type Uploads struct {
 	// Checksums gives each file its SHA256.
 	Checksums bool
 
-	ctx     context.Context
-	folder  Folder
-	puts    *errgroup.Group
-	last    *Upload
+	ctx    context.Context
+	folder Putter
+	puts   *errgroup.Group
+	last   *Upload
+	// done gets the outcome of the last file.
+	done    chan error
 	written []Written
 }
 
 // NewUploads returns uploads, for which Wait must be called.
-func NewUploads(ctx context.Context, f Folder) *Uploads {
+func NewUploads(ctx context.Context, f Putter) *Uploads {
 	u := &Uploads{folder: f}
 	u.puts, u.ctx = errgroup.WithContext(ctx)
 	// A remote file holds buffers until it has arrived, and a local one only waits for the disk.
-	if u.puts.SetLimit(2); isLocal(f) {
+	switch f.(type) {
+	case Local, *beside:
 		u.puts.SetLimit(16)
+	default:
+		u.puts.SetLimit(2)
 	}
 	return u
-}
-
-func isLocal(f Folder) bool {
-	_, local := f.(Local)
-	return local
 }
 
 // Upload is one file of [Uploads].
@@ -65,7 +65,10 @@ func (u *Uploads) Start(name string) (*Upload, error) {
 		return nil, err
 	}
 	up, ready := &Upload{of: u, file: Written{Name: name}, verdict: make(chan error, 1)}, make(chan io.Writer, 1)
-	u.puts.Go(func() error {
+	u.done = make(chan error, 1)
+	done := u.done
+	u.puts.Go(func() (err error) {
+		defer func() { done <- err }()
 		return u.folder.Put(u.ctx, name, func(w io.Writer) error {
 			ready <- w
 			return <-up.verdict
@@ -100,6 +103,14 @@ func (up *Upload) Commit(rows int64) error {
 	up.of.written, up.of.last = append(up.of.written, up.file), nil
 	up.verdict <- nil
 	return nil
+}
+
+// Settle waits until the last file, which has been committed, is in place. It may be called once for each.
+func (u *Uploads) Settle() error {
+	if u.done == nil {
+		return nil
+	}
+	return <-u.done
 }
 
 // Wait drops a file that was not committed, and returns the others once they are

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"math"
@@ -50,6 +51,7 @@ type Series struct {
 	pending  []parquetw.Part
 	from, to int // the rows of pending that are not written yet
 	last     int // where its last part starts
+	held     int // its bytes
 
 	file       File
 	rows, size int64
@@ -80,10 +82,25 @@ func (s *Series) WriteGroup(g *parquetw.RowGroup) error {
 	return s.encode([]parquetw.Part{g}, 0, g.Rows)
 }
 
-// Write adds rows, and keeps them until they fill a row group. The same rows give
-// the same files, however they come.
-func (s *Series) Write(part parquetw.Part, rows int) error {
-	s.pending, s.last, s.to = append(s.pending, part), s.to, s.to+rows
+// Regroup adds the rows of a row group, so that the same rows give the same files however they are grouped.
+func (s *Series) Regroup(g *parquetw.RowGroup) error { return s.hold(g, g.Rows, g.RawSize()) }
+
+// WriteBatch adds a batch that has the files' columns first, in their order.
+func (s *Series) WriteBatch(b *record.Batch) error {
+	if text, is := s.encoder.(*textEncoder); is && s.pending == nil {
+		return text.spell(b.Vectors, b.Len(), s.limit(), s.add)
+	}
+	const emptyVector = 200
+	return s.hold(parquetw.InMemory(b), b.Len(), b.Size()+emptyVector*len(b.Vectors))
+}
+
+// hold keeps rows until they fill a row group, or take too much memory.
+func (s *Series) hold(part parquetw.Part, rows, size int) error {
+	const most = 24 << 20
+	s.pending, s.last, s.to, s.held = append(s.pending, part), s.to, s.to+rows, s.held+size
+	if s.held > most {
+		return s.flush(s.to)
+	}
 	for s.to-s.from >= s.groupRows {
 		if err := s.flush(s.from + s.groupRows); err != nil {
 			return err
@@ -103,27 +120,28 @@ func (s *Series) flush(until int) error {
 	} else {
 		s.pending, s.from, s.to = []parquetw.Part{s.pending[len(s.pending)-1]}, until-s.last, s.to-s.last
 	}
-	s.last = 0
+	s.last, s.held = 0, 0
 	return err
 }
 
 func (s *Series) encode(parts []parquetw.Part, lo, hi int) error {
-	limit := int64(math.MaxInt64)
-	if s.MaxBytes > 0 {
-		limit = s.MaxBytes - s.encoder.overhead()
-	}
-	return s.encoder.encode(parts, lo, hi, limit, func(c chunk) error {
-		if s.rows > 0 && s.size+c.size > limit {
-			if err := s.endFile(); err != nil {
-				return err
-			}
-		}
-		if err := s.Start(); err != nil {
+	return s.encoder.encode(parts, lo, hi, s.limit(), s.add)
+}
+
+// limit returns the most bytes that a file's chunks may have.
+func (s *Series) limit() int64 { return cmp.Or(s.MaxBytes, math.MaxInt64) - s.encoder.overhead() }
+
+func (s *Series) add(c chunk) error {
+	if s.rows > 0 && s.size+c.size > s.limit() {
+		if err := s.endFile(); err != nil {
 			return err
 		}
-		s.rows, s.size = s.rows+int64(c.rows), s.size+c.size
-		return c.write()
-	})
+	}
+	if err := s.Start(); err != nil {
+		return err
+	}
+	s.rows, s.size = s.rows+int64(c.rows), s.size+c.size
+	return c.write()
 }
 
 // Start makes sure of a file, also where no row will come: readers learn the columns from it.

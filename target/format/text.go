@@ -140,12 +140,16 @@ func (e *textEncoder) encode(parts []parquetw.Part, lo, hi int, limit int64, emi
 	if err != nil {
 		return err
 	}
+	return e.spell(vectors, hi-lo, limit, emit)
+}
+
+func (e *textEncoder) spell(vectors []record.Vector, rows int, limit int64, emit func(chunk) error) error {
 	e.Take(vectors)
 	// A character grows at most fourfold in another encoding.
 	enough := int(min(limit/4, bufferSize))
-	for row := 0; row < hi-lo; {
+	for row := 0; row < rows; {
 		first := row
-		for e.lines = e.lines[:0]; row < hi-lo; row++ {
+		for e.lines = e.lines[:0]; row < rows; row++ {
 			longer := append(e.AppendRow(append(e.lines, e.between...), row), e.lineEnd...)
 			if len(longer) > enough && row > first {
 				break

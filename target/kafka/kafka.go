@@ -24,27 +24,33 @@ var _ target.Keyed = (*Target)(nil)
 // ReadsChanges implements [target.Target].
 func (*Target) ReadsChanges() bool { return true }
 
-// Keyspace implements [target.Keyed].
-func (t *Target) Keyspace(entity string) string {
+// NeedsKey implements [target.Keyed].
+func (*Target) NeedsKey() bool { return true }
+
+// Place implements [target.Target].
+func (t *Target) Place(entity string) string {
 	name, _ := t.topic(entity)
 	return "topic " + name + " at " + strings.Join(slices.Sorted(slices.Values(t.o.Brokers)), ",")
 }
-
-// Place implements [target.Target].
-func (t *Target) Place(entity string) string { return t.Keyspace(entity) + " as " + string(t.o.Format) }
 
 // Check implements [target.Target].
 func (t *Target) Check(ctx context.Context, entity string) error {
 	return t.withTopic(ctx, entity, func(c *topic) error { return c.check(ctx) })
 }
 
-// notesLayout holds the id of a topic that has had all rows, and the number of partitions that the keys are spread over.
-const notesLayout = "%s %d"
+// notesLayout holds the id of a topic that has had all rows, the number of partitions that the keys are spread over, and the format.
+const notesLayout = "%s %d %s"
 
 // Publish implements [target.Target].
 func (t *Target) Publish(ctx context.Context, d target.Delivery) (receipt target.Receipt, err error) {
 	if len(d.Table.Schema().Key) == 0 {
 		return receipt, target.ErrNoKey
+	}
+	var id, format string
+	var spread int
+	_, _ = fmt.Sscanf(d.Notes, notesLayout, &id, &spread, &format)
+	if format != string(t.o.Format) {
+		d.Cursor = record.Sequence{}
 	}
 	if receipt.Location, err = t.topic(d.Entity); err != nil || d.Cursor == d.Table.Sequence() {
 		return receipt, err
@@ -62,8 +68,7 @@ func (t *Target) Publish(ctx context.Context, d target.Delivery) (receipt target
 			return err
 		}
 		defer p.close()
-		var id string
-		_, _ = fmt.Sscanf(d.Notes, notesLayout, &id, &p.spread)
+		p.spread = spread
 		if reaches, _ := d.Table.Journalled(d.Cursor); reaches && id == c.ID.String() && !c.created && p.spread <= len(c.Partitions) {
 			return p.finish(d.Table.EachChange(d.Cursor, d.Table.Sequence().Counter, p.sendBatch))
 		}
@@ -90,7 +95,7 @@ func (c *topic) replace(ctx context.Context, d target.Delivery, p *producer) err
 	if err = p.finish(err); err != nil {
 		return err
 	}
-	return d.SaveNotes(fmt.Sprintf(notesLayout, c.ID, p.spread))
+	return d.SaveNotes(fmt.Sprintf(notesLayout, c.ID, p.spread, c.o.Format))
 }
 
 // explain adds the next step to an error.
