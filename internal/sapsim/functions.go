@@ -139,6 +139,7 @@ func functionModules() map[string]function {
 		"/BODS/RFC_READ_TABLE2":         variantFunction("/BODS/RFC_READ_TABLE2"),
 		"DDIF_FIELDINFO_GET":            {fieldInfoInterface(), (*session).fieldInfo},
 		"BDL_GET_CENTRAL_TIMESTAMP":     {centralTimestampInterface(), (*session).centralTimestamp},
+		"RFC_GET_FUNCTION_INTERFACE":    {functionInterfaceInterface(), (*session).functionInterface},
 		"Z_ECHO":                        {echoInterface(), (*session).echo},
 	}
 }

@@ -22,6 +22,28 @@ func flatInterface(f function) *reply {
 		flatTable("RESUMABLE_EXCEPTIONS")
 }
 
+// functionInterfaceInterface describes RFC_GET_FUNCTION_INTERFACE itself, so that
+// it can be called as any other function is.
+func functionInterfaceInterface() []Parameter {
+	return slices.Concat(
+		Import.of(charParam("FUNCNAME", nameLength)),
+		Export.of(charParam("REMOTE_BASXML_SUPPORTED", 1), charParam("REMOTE_CALL", 1), charParam("UPDATE_TASK", 1)),
+		Tables.of(tableOf("", structure("PARAMS", "RFC_FUNINT",
+			charParam("PARAMCLASS", 1), charParam("PARAMETER", nameLength), charParam("TABNAME", nameLength),
+			charParam("FIELDNAME", nameLength), charParam("EXID", 1), int4Param("POSITION"), int4Param("OFFSET"),
+			int4Param("INTLENGTH"), int4Param("DECIMALS"), charParam("DEFAULT", 21), charParam("PARAMTEXT", 79), charParam("OPTIONAL", 1)))))
+}
+
+// functionInterface is flatInterface for a [Session].
+func (c *session) functionInterface(in Arguments) (Arguments, error) {
+	f, err := c.describe(in.Scalars["FUNCNAME"])
+	var rows []values
+	for _, p := range f.parameters {
+		rows = append(rows, values{"PARAMCLASS": string(p.Direction), "PARAMETER": p.Name, "EXID": string(p.Kind)})
+	}
+	return Arguments{Tables: map[string][]values{"PARAMS": rows}}, err
+}
+
 // deepInterface answers RFC_METADATA_GET, which also describes table types.
 func deepInterface(name string, f function) *reply {
 	described := map[string]bool{"": true}

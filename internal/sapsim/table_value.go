@@ -3,6 +3,7 @@ package sapsim
 import (
 	"cmp"
 	"encoding/hex"
+	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
@@ -91,10 +92,15 @@ func splitNumber(number string) (negative bool, whole, fraction string) {
 // compare orders stored values: numbers by value, all else by its bytes.
 func (c *Column) compare(a, b string) int {
 	switch {
-	case c.isFloating():
+	case c.kind == kindFloat:
 		x, _ := strconv.ParseFloat(a, 64)
 		y, _ := strconv.ParseFloat(b, 64)
 		return cmp.Compare(x, y)
+	case c.isFloating():
+		// A decfloat has more digits and a wider range than a float64.
+		x, _ := new(big.Rat).SetString(a)
+		y, _ := new(big.Rat).SetString(b)
+		return x.Cmp(y)
 	case !c.isFixedPoint():
 		return strings.Compare(a, b)
 	}
