@@ -33,6 +33,10 @@ type Dial func(ctx context.Context) (Conn, error)
 // failure. Trying again locks the user.
 var ErrLogonRefused = driver.ErrLogonRefused
 
+// AbortedWith returns the name of the runtime error or the message with which SAP
+// itself ended a call, as it does for a function that is missing or forbidden.
+func AbortedWith(err error) (id string, ok bool) { return driver.AbortedWith(err) }
+
 // Exception is an exception that a function module declares and raised.
 type Exception struct {
 	Function string

@@ -14,7 +14,26 @@ var ErrLogonRefused = errors.New("SAP refused the logon")
 
 // Aborted describes a runtime error or an ABAP message that ended a session.
 func Aborted(id, text string) error {
-	return fmt.Errorf("SAP ended the session with %s: %s", id, cmp.Or(text, "no text"))
+	return &aborted{id, text}
+}
+
+type aborted struct{ id, text string }
+
+func (a *aborted) Error() string {
+	return fmt.Sprintf("SAP ended the session with %s: %s", a.id, cmp.Or(a.text, "no text"))
+}
+
+var endedBySAP = []string{"RFC_ABAP_RUNTIME_FAILURE", "RFC_ABAP_MESSAGE", "RFC_NOT_FOUND", "RFC_AUTHORIZATION_FAILURE"}
+
+// AbortedWith is the contract's function of that name.
+func AbortedWith(err error) (id string, ok bool) {
+	if a, ok := errors.AsType[*aborted](err); ok {
+		return a.id, true
+	}
+	if f, ok := errors.AsType[*Failure](err); ok && slices.Contains(endedBySAP, f.Code) {
+		return cmp.Or(f.Key, f.Code), true
+	}
+	return "", false
 }
 
 // Failure is an error of SAP's library, reached directly or through gorfc.
