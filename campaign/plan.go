@@ -24,7 +24,7 @@ func stages(match *regexp.Regexp, large bool) (all []stage) {
 		for _, src := range sources() {
 			s := stage{src, sc, src.size(large)}
 			variant := src.keyless || src.switches.NoDeltaLink || src.switches.RepeatGivesSameRows
-			if (sc.suits == nil || sc.suits(src)) && !(large && variant) && match.MatchString(s.String()) {
+			if (sc.suits == nil || sc.suits(src)) && (!large || !variant) && match.MatchString(s.String()) {
 				all = append(all, s)
 			}
 		}

@@ -23,29 +23,29 @@ func addPages(f *testing.F) {
 	f.Add(`{"error":{"code":"X"}}`)
 }
 
-// members reads an object with encoding/json. It fails for a name that comes
+// members reads an object with encoding/json. It returns nil for a name that comes
 // twice, of which parsers may keep either.
-func members(text []byte) (object map[string]json.RawMessage, ok bool) {
+func members(text []byte) (object map[string]json.RawMessage) {
 	d := json.NewDecoder(bytes.NewReader(text))
 	if open, _ := d.Token(); open != json.Delim('{') || !json.Valid(text) {
-		return nil, false
+		return nil
 	}
 	for object = map[string]json.RawMessage{}; d.More(); {
 		token, _ := d.Token()
 		name, _ := token.(string)
 		var value json.RawMessage
 		if d.Decode(&value) != nil || object[name] != nil {
-			return nil, false
+			return nil
 		}
 		object[name] = value
 	}
-	return object, true
+	return object
 }
 
 // referencePage reads what encoding/json takes for a plain page.
 func referencePage(page string) (rows []json.RawMessage, links feed.Links, ok bool) {
-	outer, _ := members([]byte(page))
-	inner, _ := members(outer["d"])
+	outer := members([]byte(page))
+	inner := members(outer["d"])
 	link := func(name string, into *string) bool {
 		return inner[name] == nil || json.Unmarshal(inner[name], into) == nil
 	}
@@ -94,7 +94,7 @@ func FuzzDecodeAnyBytes(f *testing.F) {
 
 // referenceRow reads a row whose Id and Note are both sound text.
 func referenceRow(row []byte) (cells [2]string, ok bool) {
-	object, _ := members(row)
+	object := members(row)
 	for i, name := range []string{"Id", "Note"} {
 		value := object[name]
 		if !bytes.HasPrefix(value, []byte(`"`)) || json.Unmarshal(value, &cells[i]) != nil || strings.ContainsRune(cells[i], utf8.RuneError) {
