@@ -148,12 +148,14 @@ func (r *round) verify(ctx context.Context, req VerifyRequest, v *Verification) 
 	if r.dropped {
 		return r.entity.isDropped()
 	}
-	if state, err := r.store.State(); err != nil || state.Reshaping || state.Restored {
+	state, err := r.store.State()
+	if err != nil || state.Reshaping || state.Restored {
 		return cmp.Or(err, fmt.Errorf("the rows are not published until they have been reconciled (%s); run `spile sync` first", state.Owed))
 	}
-	// What the spill holds is older than the read, so its keys are compared.
-	r.request.Offline = true
-	if err := r.take(ctx); err != nil {
+	// What the spill holds is older than the read, so its keys are compared. A repair also takes what is
+	// pending, which would otherwise shield its keys from a later change that capture has missed.
+	r.task, r.request.Offline = source.Drain, !req.Repair || !r.entity.Settings.Subscribes() || !state.Loaded()
+	if err := r.take(ctx); err != nil && !errors.Is(err, source.ErrNotLive) {
 		return err
 	}
 	r.request.Offline = false

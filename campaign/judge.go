@@ -106,7 +106,7 @@ func (s *site) judgeEqual() error {
 }
 
 // judgeTidy requires that nothing is left but the subscription in use, the state
-// file, locks and the snapshot.
+// file, locks, and the snapshot with its manifest.
 func (s *site) judgeTidy() error {
 	want := 0
 	if s.subscribes() {
@@ -121,7 +121,7 @@ func (s *site) judgeTidy() error {
 		if err != nil {
 			return err
 		}
-		entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return filepath.Ext(e.Name()) == ".lock" })
+		entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return filepath.Ext(e.Name()) == ".lock" || e.Name() == ".spile" })
 		if len(entries) != 1 {
 			return fmt.Errorf("%w: %v", errLitter, entries)
 		}

@@ -81,11 +81,7 @@ func moveHost(ctx context.Context, s *site) error {
 	return errors.Join(os.RemoveAll(filepath.Dir(s.statePath())), restore(ctx, s))
 }
 
-// missChanges first takes what is pending, since a repair skips the keys that such changes touch.
-func missChanges(ctx context.Context, s *site) error {
-	if err := s.succeed(ctx, "sync"); err != nil {
-		return err
-	}
+func missChanges(_ context.Context, s *site) error {
 	s.note("%d changes that are not captured", s.changes)
 	s.entity.ChurnUnseen(s.changes)
 	return nil

@@ -10,7 +10,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
+	"time"
 )
 
 // SyncFolder makes the names in a folder durable.
@@ -63,12 +65,21 @@ func TempName(path string) string {
 // IsTemp tells whether a path has a [TempName] in it.
 func IsTemp(path string) bool { return strings.Contains(path, tempMark) }
 
-// Leftovers returns what has a [TempName] of path: the remains of a writer that was killed.
+// Leftovers returns the remains of writers that were killed: what has a [TempName]
+// of path, and any file beside it with such a name that has long been untouched.
 func Leftovers(path string) (paths []string) {
-	entries, _ := os.ReadDir(filepath.Dir(path))
-	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), "."+filepath.Base(path)+tempMark) {
-			paths = append(paths, filepath.Join(filepath.Dir(path), e.Name()))
+	const abandoned = 24 * time.Hour
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return nil
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(0)
+	for _, name := range slices.DeleteFunc(names, func(name string) bool { return !IsTemp(name) }) {
+		at := filepath.Join(folder.Name(), name)
+		info, err := os.Lstat(at)
+		if strings.HasPrefix(name, "."+filepath.Base(path)+tempMark) || err == nil && !info.IsDir() && time.Since(info.ModTime()) > abandoned {
+			paths = append(paths, at)
 		}
 	}
 	return paths
