@@ -226,6 +226,7 @@ var entityName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 
 func (l *loader) readEntity(s Section, e *Entity, required ...string) error {
 	s.common = shapeKeys(e)
+	maps.Copy(s.common, tableKeys(&e.Settings.Table))
 	return s.Read(l.entityKeys(e), required...)
 }
 
@@ -242,6 +243,7 @@ func (l *loader) addEntity(in entry) error {
 	if e.Connection == "" {
 		return in.key.Errorf("%s needs the key \"connection\"", in.value.what)
 	}
+	settleCapture(&e.Settings)
 	err := e.settleShape(&l.Config)
 	if err != nil {
 		return in.value.Fail(err)

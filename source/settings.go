@@ -35,6 +35,7 @@ type Settings struct {
 	Subscriber string
 	// AllowUnreleased lets an object be read that SAP lists as not released.
 	AllowUnreleased bool
+	Table           TableSettings
 
 	PrepareTimeout time.Duration // the longest wait for a package that must come
 	QuietPeriod    time.Duration // the silence that ends a round
