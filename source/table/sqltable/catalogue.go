@@ -63,7 +63,7 @@ func (r *reader) locate(ctx context.Context, object string) (*relation, error) {
 			exact = append(exact, t)
 		}
 	}, fmt.Sprintf("SELECT * FROM (%s) o WHERE UPPER(%s) IN (UPPER(%s), UPPER(%s)) ORDER BY 1, 2",
-		r.objects, r.placeholder(1), r.quote("name"), r.quote("qualified")), object)
+		r.objects, r.Placeholder(1), r.Quote("name"), r.Quote("qualified")), object)
 	if len(exact) > 0 {
 		similar = exact
 	}
@@ -97,7 +97,7 @@ func (r *reader) describe(ctx context.Context, object string, timeOfDay record.K
 		if t.columns = append(t.columns, &c); c.keyPlace > 0 {
 			t.key = append(t.key, &c)
 		}
-	}, r.columns, t.schema, t.name)
+	}, r.ColumnsQuery(), t.schema, t.name)
 	if err != nil {
 		return nil, err
 	}

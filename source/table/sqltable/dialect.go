@@ -1,21 +1,17 @@
 package sqltable
 
 import (
-	"fmt"
 	"strings"
 
+	"github.com/spile-agent/spile/internal/sqlconn"
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/source"
 )
 
 // dialect is all in which the statements for one kind of server differ.
 type dialect struct {
-	name, scheme, port string
+	sqlconn.Product
 
-	// open and close enclose a name.
-	open, close string
-	// placeholder stands for the nth parameter, from 1.
-	placeholder func(n int) string
 	// maxParams is the most parameters of a statement.
 	maxParams int
 	// top is set where the limit comes first, as TOP.
@@ -25,8 +21,6 @@ type dialect struct {
 
 	// objects lists tables and views: schema, name, schema.name, comment, kind.
 	objects string
-	// columns takes a schema and a name, and lists the fields of [declared].
-	columns string
 	// typed says how a column is read.
 	typed func(d declared, timeOfDay record.Kind) column
 	// clock gives one moment as the server's local time and as UTC. It takes the
@@ -34,15 +28,7 @@ type dialect struct {
 	clock string
 }
 
-var dialects = map[string]*dialect{"postgres": postgres, "postgresql": postgres, "hdb": hana, "sqlserver": sqlServer}
-
-func (d *dialect) quote(parts ...string) string {
-	quoted := make([]string, len(parts))
-	for i, part := range parts {
-		quoted[i] = d.open + strings.ReplaceAll(part, d.close, d.close+d.close) + d.close
-	}
-	return strings.Join(quoted, ".")
-}
+var dialects = map[sqlconn.Product]*dialect{sqlconn.Postgres: postgres, sqlconn.HANA: hana, sqlconn.SQLServer: sqlServer}
 
 // declared is what the catalogue says of a column.
 type declared struct {
@@ -120,8 +106,4 @@ func timeType(fractionDigits int, timeOfDay record.Kind) record.Type {
 		return kind(record.Text)
 	}
 	return kind(timeOfDay)
-}
-
-func numbered(prefix string) func(int) string {
-	return func(n int) string { return fmt.Sprint(prefix, n) }
 }

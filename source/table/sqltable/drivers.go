@@ -2,11 +2,19 @@
 
 package sqltable
 
-import "time"
+import (
+	"context"
 
-// logonTimeout bounds a logon, unless the url does.
-const logonTimeout = 30 * time.Second
+	"github.com/spile-agent/spile/internal/sqlconn"
+)
 
-func driverOf(d *dialect) (dial, error) {
-	return map[*dialect]dial{postgres: dialPostgres, hana: dialHANA, sqlServer: dialSQLServer}[d], nil
+func dial(ctx context.Context, s *sqlconn.Server, password string) (session, error) {
+	if s.Product == sqlconn.Postgres {
+		return dialPostgres(ctx, s, password)
+	}
+	link, err := s.Connect(ctx, password)
+	if err != nil {
+		return nil, err
+	}
+	return openStandard(ctx, s.Product, link)
 }

@@ -2,8 +2,14 @@
 
 package sqltable
 
-import "fmt"
+import (
+	"context"
+	"errors"
 
-func driverOf(d *dialect) (dial, error) {
-	return nil, fmt.Errorf("this spile was built with the tag lite, which leaves out the driver for %s; use a build without it", d.name)
+	"github.com/spile-agent/spile/internal/sqlconn"
+)
+
+// dial is not reached, since [sqlconn.New] has refused.
+func dial(context.Context, *sqlconn.Server, string) (session, error) {
+	return nil, errors.ErrUnsupported
 }

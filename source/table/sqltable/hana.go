@@ -1,28 +1,19 @@
 package sqltable
 
-import "github.com/spile-agent/spile/record"
+import (
+	"github.com/spile-agent/spile/internal/sqlconn"
+	"github.com/spile-agent/spile/record"
+)
 
 var hana = &dialect{
-	name: "SAP HANA", scheme: "hdb", port: "443",
-	open: `"`, close: `"`, placeholder: func(int) string { return "?" }, maxParams: 32767,
-	typed: hanaColumn,
+	Product:   sqlconn.HANA,
+	maxParams: 32767,
+	typed:     hanaColumn,
 
 	objects: `SELECT SCHEMA_NAME AS "schema", TABLE_NAME AS "name", SCHEMA_NAME || '.' || TABLE_NAME AS "qualified", COMMENTS AS "comment", 'table' AS "kind"
 FROM SYS.TABLES WHERE IS_SYSTEM_TABLE = 'FALSE' AND IS_USER_DEFINED_TYPE = 'FALSE'
 UNION ALL
 SELECT SCHEMA_NAME, VIEW_NAME, SCHEMA_NAME || '.' || VIEW_NAME, COMMENTS, 'view' FROM SYS.VIEWS WHERE SCHEMA_NAME <> 'SYS'`,
-
-	columns: `SELECT c.COLUMN_NAME, c.DATA_TYPE_NAME,
-  c.DATA_TYPE_NAME || CASE WHEN c.DATA_TYPE_NAME = 'DECIMAL' AND c.SCALE IS NOT NULL THEN '(' || c.LENGTH || ',' || c.SCALE || ')'
-    WHEN c.DATA_TYPE_NAME IN ('CHAR', 'NCHAR', 'VARCHAR', 'NVARCHAR', 'ALPHANUM', 'SHORTTEXT', 'BINARY', 'VARBINARY') THEN '(' || c.LENGTH || ')' ELSE '' END,
-  c.LENGTH, c.SCALE, CASE c.IS_NULLABLE WHEN 'TRUE' THEN 1 ELSE 0 END, k.POSITION, '', c.COMMENTS
-FROM (
-  SELECT SCHEMA_NAME, TABLE_NAME, COLUMN_NAME, POSITION, DATA_TYPE_NAME, LENGTH, SCALE, IS_NULLABLE, COMMENTS FROM SYS.TABLE_COLUMNS
-  UNION ALL
-  SELECT SCHEMA_NAME, VIEW_NAME, COLUMN_NAME, POSITION, DATA_TYPE_NAME, LENGTH, SCALE, 'TRUE', COMMENTS FROM SYS.VIEW_COLUMNS
-) c
-LEFT JOIN SYS.CONSTRAINTS k ON k.SCHEMA_NAME = c.SCHEMA_NAME AND k.TABLE_NAME = c.TABLE_NAME AND k.COLUMN_NAME = c.COLUMN_NAME AND k.IS_PRIMARY_KEY = 'TRUE'
-WHERE c.SCHEMA_NAME = ? AND c.TABLE_NAME = ? ORDER BY c.POSITION`,
 
 	clock: `SELECT TO_VARCHAR(CURRENT_TIMESTAMP, 'YYYY-MM-DD HH24:MI:SS.FF6'), TO_VARCHAR(CURRENT_UTCTIMESTAMP, 'YYYY-MM-DD HH24:MI:SS.FF6') FROM SYS.DUMMY`,
 }

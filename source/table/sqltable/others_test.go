@@ -12,11 +12,7 @@ import (
 	"testing"
 	"time"
 
-	hdb "github.com/SAP/go-hdb/driver"
-	"github.com/SAP/go-hdb/driver/unicode/cesu8"
-	mssql "github.com/microsoft/go-mssqldb"
-	"golang.org/x/text/transform"
-
+	"github.com/spile-agent/spile/internal/sqlconn"
 	"github.com/spile-agent/spile/record/filter"
 	"github.com/spile-agent/spile/source/table"
 )
@@ -85,8 +81,7 @@ func catalogued(name, base string, size, scale, keyPlace int64) []driver.Value {
 func scriptedRig(t *testing.T, d *dialect, columns ...[]driver.Value) (rig, *scripted, table.Query) {
 	script := &scripted{replies: [][][]driver.Value{{{"S", `T"]`, "", nil, "table"}}, columns}}
 	r := rig{t: t, reader: newReader(d, "100", func(ctx context.Context) (session, error) {
-		s := map[*dialect]*standardSession{hana: newHANASession(), sqlServer: newSQLServerSession()}[d]
-		return s, s.open(ctx, script, "")
+		return openStandard(ctx, d.Product, must(sqlconn.NewLink(ctx, script)))
 	})}
 	t.Cleanup(func() { r.Close() })
 	q := r.all(`s.t"]`)
@@ -205,31 +200,4 @@ func TestTheDriversValues(t *testing.T) {
 		_, back, _ := strings.Cut(script.sent[3], " <")
 		same(t, []string{c.base, stored(q.Table.Fields[0].Type, rows[0]), rows[1], back}, []string{c.base, c.want, "NULL", c.back + ">"})
 	}
-}
-
-func TestHalfASurrogatePairPassesHANAsDriverBothWays(t *testing.T) {
-	const high, low = "\xed\xa0\xbd", "\xed\xba\x9a"
-	decoder, wire, text := lenient{cesu8.DefaultDecoder()}, high+low+"a"+high+"bcd"+high, "\U0001F69Aa"+high+"bcd"+high
-	decoded, _, _ := transform.String(decoder, wire)
-	encoded, _, _ := transform.String(lenient{cesu8.DefaultEncoder()}, text)
-	_, _, units, _ := decoder.TransformNumChar(make([]byte, 64), []byte(wire), true)
-	same(t, []string{decoded, encoded}, []string{text, wire})
-	same(t, units, 8)
-}
-
-type hanaError struct {
-	hdb.DBError
-	code int
-}
-
-func (e hanaError) Code() int     { return e.code }
-func (e hanaError) Text() string  { return "quoted" }
-func (e hanaError) Error() string { return e.Text() }
-
-func TestOnlyHarmlessMessagesOfTheOtherServersAreShown(t *testing.T) {
-	fails(t, hanaFailure(hanaError{code: 258}), "quoted")
-	fails(t, sqlServerFailure(mssql.Error{Number: 229, Message: "quoted"}), "quoted")
-	fails(t, sqlServerFailure(mssql.Error{Number: 3952}), "ALLOW_SNAPSHOT_ISOLATION")
-	same(t, hanaFailure(hanaError{code: 339}).Error(), withheld("SAP HANA", "339").Error())
-	same(t, sqlServerFailure(mssql.Error{Number: 245, Message: "quoted"}).Error(), withheld("SQL Server", "245").Error())
 }

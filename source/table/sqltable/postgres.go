@@ -3,38 +3,19 @@ package sqltable
 import (
 	"slices"
 
+	"github.com/spile-agent/spile/internal/sqlconn"
 	"github.com/spile-agent/spile/record"
 )
 
 var postgres = &dialect{
-	name: "PostgreSQL", scheme: "postgres", port: "5432",
-	open: `"`, close: `"`, placeholder: numbered("$"), maxParams: 65535, comparesRows: true,
+	Product:   sqlconn.Postgres,
+	maxParams: 65535, comparesRows: true,
 	typed: postgresColumn,
 
 	objects: `SELECT n.nspname AS "schema", c.relname AS "name", n.nspname || '.' || c.relname AS "qualified",
   pg_catalog.obj_description(c.oid, 'pg_class') AS "comment", CASE WHEN c.relkind IN ('v', 'm') THEN 'view' ELSE 'table' END AS "kind"
 FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)'`,
-
-	// A domain is read as its base type. A parent's constraints do not bind the tables that inherit from it.
-	columns: `WITH RECURSIVE typed AS (
-  SELECT a.attrelid, a.attnum, a.atttypid AS type, a.atttypmod AS mod,
-    c.relkind = 'r' AND EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhparent = c.oid) AS inherited
-  FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_class c ON c.oid = a.attrelid JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-  WHERE n.nspname = $1 AND c.relname = $2 AND a.attnum > 0 AND NOT a.attisdropped
-  UNION ALL
-  SELECT attrelid, attnum, typbasetype, typtypmod, inherited FROM typed JOIN pg_catalog.pg_type t ON t.oid = type WHERE typtype = 'd'
-)
-SELECT a.attname,
-  CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN t.typname WHEN t.typtype = 'e' OR t.typtype = 'b' AND pg_catalog.pg_type_is_visible(t.oid) THEN 'own' ELSE 'unordered' END,
-  pg_catalog.format_type(type, mod),
-  CASE WHEN mod < 0 THEN -1 WHEN t.typname = 'numeric' THEN (mod - 4) >> 16 WHEN t.typname IN ('bpchar', 'varchar') THEN mod - 4 ELSE -1 END,
-  CASE WHEN mod >= 0 AND t.typname = 'numeric' THEN (((mod - 4) & 2047) # 1024) - 1024 WHEN t.typname = 'time' THEN mod ELSE -1 END,
-  (NOT a.attnotnull OR inherited)::int,
-  (SELECT array_position(conkey, a.attnum) FROM pg_catalog.pg_constraint WHERE conrelid = a.attrelid AND contype = 'p' AND NOT inherited),
-  '', pg_catalog.col_description(a.attrelid, a.attnum)
-FROM typed JOIN pg_catalog.pg_attribute a USING (attrelid, attnum) JOIN pg_catalog.pg_type t ON t.oid = type
-WHERE t.typtype <> 'd' ORDER BY a.attnum`,
 
 	clock: `SELECT moment AT TIME ZONE current_setting('spile.zone'), moment::timestamp FROM clock_timestamp() AS moment`,
 }

@@ -133,7 +133,7 @@ func TestNamesAndLiteralsNeverBecomeSyntax(t *testing.T) {
 	const name, column, literal = `t"; DROP TABLE kept; -- $1 ?`, `a"b {} $2`, `'); DROP TABLE kept; -- \ $1 {}`
 	r := newRig(t, fmt.Sprintf(`CREATE TABLE kept (x int); CREATE SCHEMA "my.Schema";
 		CREATE TABLE "my.Schema".%s (%s text PRIMARY KEY, "select" bytea); INSERT INTO "my.Schema".%[1]s VALUES ($x$%[3]s$x$, 'a'), ('z', 'b')`,
-		postgres.quote(name), postgres.quote(column), literal))
+		postgres.Quote(name), postgres.Quote(column), literal))
 	q, first := r.all("my.Schema."+name), []string{literal + "|61"}
 	q.PageRows = 1
 	same(t, r.rows(q), append(first, "z|62"))

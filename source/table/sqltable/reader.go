@@ -80,7 +80,7 @@ func (r *reader) Now(ctx context.Context) (time.Time, error) {
 		err = errors.New("its reply is no time")
 	}
 	if err != nil {
-		return time.Time{}, fmt.Errorf("read the clock of %s: %w", r.name, err)
+		return time.Time{}, fmt.Errorf("read the clock of %s: %w", r.Product, err)
 	}
 	return utc.In(time.FixedZone("", int(local.Sub(utc).Round(time.Minute).Seconds()))), nil
 }
@@ -91,11 +91,6 @@ func (r *reader) Close() error {
 		return nil
 	}
 	return s.close()
-}
-
-// withheld stands for a server's message that may quote a value.
-func withheld(server, code string) error {
-	return fmt.Errorf("%s reports error %s, whose text may hold a row's value and is left out; the server's log or manual has it", server, code)
 }
 
 var _ table.Reader = (*reader)(nil)

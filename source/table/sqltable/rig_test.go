@@ -7,20 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
+	"github.com/spile-agent/spile/internal/fixture"
 	"github.com/spile-agent/spile/internal/testpg"
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/record/filter"
 	"github.com/spile-agent/spile/source/table"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+func must[T any](value T, err error) T { return fixture.Must(value, err) }
 
 func password(text string) func(context.Context) (string, error) {
 	return func(context.Context) (string, error) { return text, nil }
@@ -28,17 +22,10 @@ func password(text string) func(context.Context) (string, error) {
 
 func same[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got)\n%s", diff)
-	}
+	fixture.Same(t, got, want)
 }
 
-func fails(t *testing.T, err error, with string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), with) {
-		t.Errorf("got %v, want an error with %q", err, with)
-	}
-}
+var fails = fixture.Fails
 
 // rig is a reader of a database of its own.
 type rig struct {

@@ -6,134 +6,62 @@
 package sqltable
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"regexp"
-	"strings"
 
-	"github.com/spile-agent/spile/internal/secure"
+	"github.com/spile-agent/spile/internal/sqlconn"
 	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/source/table"
 )
 
-// Options say which database to read.
+// Options say which database to read. All but Client are those of [sqlconn.Options].
 type Options struct {
-	// URL is postgres://, hdb:// or sqlserver://, then user@host/database and the driver's own parameters.
-	URL string
-	// Password is asked at each logon. Only PostgreSQL can do without one.
+	URL      string
 	Password func(context.Context) (string, error)
 	// Client is the SAP client to read, in tables that have a client column.
-	Client string
-	// Insecure lets the connection go without verified TLS beyond loopback.
+	Client   string
 	Insecure bool
 	CAFile   string
 }
 
-// Server is a database that can be logged on to.
+// Server is a database that can be read.
 type Server struct {
-	options Options
-	dialect *dialect
-	url     url.URL
-	// params has the url's parameters, under names in lower case.
-	params map[string]string
-	dial   dial
+	server *sqlconn.Server
+	client string
 }
-
-// dial is a driver's logon.
-type dial func(ctx context.Context, s *Server, password string) (session, error)
 
 // New checks the options. It does not touch the database, and no error quotes the url.
 func New(o Options) (*Server, error) {
-	u, err := url.Parse(o.URL)
-	if err != nil || dialects[u.Scheme] == nil {
-		return nil, errors.New("url must be like postgres://user@host/database, or start with hdb:// or sqlserver://")
-	}
-	s := &Server{options: o, dialect: dialects[u.Scheme], url: *u, params: map[string]string{}}
-	query, err := url.ParseQuery(u.RawQuery)
-	if err != nil {
-		return nil, errors.New("the parameters in url must be like ?name=value&name=value")
-	}
-	_, hasPassword := u.User.Password()
-	for name := range query {
-		lower := strings.ToLower(strings.TrimSpace(name))
-		s.params[lower] = query.Get(name)
-		hasPassword = hasPassword || strings.Contains(lower, "password") || lower == "pwd"
-	}
+	server, err := sqlconn.New(sqlconn.Options{URL: o.URL, Password: o.Password, Insecure: o.Insecure, CAFile: o.CAFile})
 	switch {
-	case hasPassword:
-		return nil, errors.New("a password does not belong in url; use password_env, password_file or password_command")
-	case u.User.Username() == "" || s.host() == "":
-		return nil, fmt.Errorf("url must name a user and a host, as in %s://user@host/database", u.Scheme)
-	case o.Password == nil && s.dialect != postgres:
-		// A logon with none would count as a wrong one.
-		return nil, fmt.Errorf("a logon to %s needs password_env, password_file or password_command", s.dialect.name)
-	case o.Insecure && o.CAFile != "":
-		return nil, errors.New("`insecure: true` verifies nothing, and so cannot go with ca_file")
+	case err != nil:
+		return nil, err
 	case !regexp.MustCompile(`^\d{0,3}$`).MatchString(o.Client):
 		return nil, errors.New("client must be three digits")
 	case o.Client != "":
-		s.options.Client = fmt.Sprintf("%03s", o.Client)
+		o.Client = fmt.Sprintf("%03s", o.Client)
 	}
-	s.dial, err = driverOf(s.dialect)
-	return s, err
-}
-
-func (s *Server) host() string { return cmp.Or(s.params["host"], s.params["server"], s.url.Hostname()) }
-
-func (s *Server) database() string {
-	return cmp.Or(s.params["dbname"], s.params["database"], s.params["databasename"], strings.TrimPrefix(s.url.Path, "/"))
-}
-
-// verifies tells whether TLS is needed and verified, where the url does not say.
-func (s *Server) verifies() bool {
-	host := s.host()
-	local := secure.Loopback(host) || host[0] == '/' && !strings.Contains(host, ",")
-	return s.options.CAFile != "" || !s.options.Insecure && (!local || s.params["hostaddr"] != "")
-}
-
-// address returns the url for a driver, with those of some parameters that it lacks and that are not empty.
-func (s *Server) address(defaults map[string]string) url.URL {
-	u, query := s.url, s.url.Query()
-	for name, value := range defaults {
-		if _, given := s.params[strings.ToLower(name)]; !given && value != "" {
-			query.Set(name, value)
-		}
-	}
-	u.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
-	return u
+	return &Server{server, o.Client}, nil
 }
 
 // Logon names the database in the same way however the url was typed.
 func (s *Server) Logon() source.Logon {
-	place := net.JoinHostPort(strings.ToLower(s.host()), cmp.Or(s.params["port"], s.url.Port(), s.dialect.port))
-	if path := strings.TrimPrefix(s.url.Path, "/"); s.dialect == sqlServer && path != "" && s.params["database"] != "" {
-		place += "/" + path // an instance of SQL Server
-	}
-	return source.Logon{System: s.dialect.scheme + "://" + place + "/" + s.database(), Client: s.options.Client, User: s.url.User.Username()}
+	logon := s.server.Logon()
+	logon.Client = s.client
+	return logon
 }
 
 // Open is a [table.Open].
 func (s *Server) Open(ctx context.Context) (table.Reader, error) {
-	var password string
-	if s.options.Password != nil {
-		var err error
-		if password, err = s.options.Password(ctx); err != nil {
-			return nil, fmt.Errorf("read the password of %s: %w", s.url.User.Username(), err)
-		}
+	password, err := s.server.Password(ctx)
+	if err != nil {
+		return nil, err
 	}
-	r := newReader(s.dialect, s.options.Client, func(ctx context.Context) (session, error) {
-		opened, err := s.dial(ctx, s, password)
-		if err != nil && !errors.Is(err, source.ErrLogonRefused) && regexp.MustCompile(`(?i)tls|x509`).MatchString(err.Error()) {
-			err = fmt.Errorf("%w; name your company's CA in `ca_file`, or set `insecure: true` for a server without TLS", err)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("log on to %s: %w", s.Logon(), err)
-		}
-		return opened, nil
+	r := newReader(dialects[s.server.Product], s.client, func(ctx context.Context) (session, error) {
+		opened, err := dial(ctx, s.server, password)
+		return opened, s.server.Explain(err)
 	})
 	if err := r.with(ctx, func(session) error { return nil }); err != nil {
 		return nil, err

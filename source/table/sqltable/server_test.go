@@ -3,21 +3,14 @@
 package sqltable
 
 import (
-	"context"
-	"crypto/tls"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
-	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
-	mssql "github.com/microsoft/go-mssqldb"
 
 	"github.com/spile-agent/spile/internal/testpg"
 	"github.com/spile-agent/spile/source"
@@ -54,50 +47,6 @@ func TestOneDatabaseHasOneName(t *testing.T) {
 	}
 }
 
-func TestTLSIsVerifiedBeyondLoopback(t *testing.T) {
-	issuer := httptest.NewTLSServer(nil)
-	issuer.Close()
-	ca := filepath.Join(t.TempDir(), "ca.crt")
-	if err := os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw}), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	// The drivers' configurations are only made, and nothing is dialled.
-	verifies := func(o Options) string {
-		o.Password = password("p")
-		var config *tls.Config
-		switch s := must(New(o)); s.dialect {
-		case postgres:
-			if c := must(postgresConfig(s, "p")); len(c.Fallbacks) == 0 {
-				config = c.TLSConfig
-			}
-		case hana:
-			config = must(hanaConfig(s, "p")).TLSConfig
-		default:
-			config = must(sqlServerConfig(s, "p")).TLSConfig
-		}
-		if config == nil || config.InsecureSkipVerify {
-			return "nothing"
-		}
-		return fmt.Sprint(config.ServerName, " ", config.RootCAs != nil)
-	}
-	for scheme, off := range map[string]string{"postgres": "sslmode=require", "hdb": "TLSInsecureSkipVerify", "sqlserver": "TrustServerCertificate=true"} {
-		remote, local := scheme+"://u@db.example.com/d", scheme+"://u@127.0.0.1/d"
-		same(t, []string{
-			scheme, verifies(Options{URL: remote}), verifies(Options{URL: local, CAFile: ca}),
-			verifies(Options{URL: local}), verifies(Options{URL: remote, Insecure: true}), verifies(Options{URL: remote + "?" + off}),
-		}, []string{scheme, "db.example.com false", "127.0.0.1 true", "nothing", "nothing", "nothing"})
-	}
-	same(t, verifies(Options{URL: "postgres://u@localhost/d?host=db.example.com"}), "db.example.com false")
-
-	config := must(sqlServerConfig(must(New(Options{URL: "sqlserver://u%40srv@h/erp", Password: password("p")})), "p"))
-	same(t, []string{config.User, config.Instance, config.Database}, []string{"u@srv", "", "erp"})
-	same(t, must(hanaConfig(must(New(Options{URL: "hdb://u@h/PRD", Password: password("p")})), "p")).DatabaseName, "PRD")
-
-	db := testpg.New(t)
-	_, err := must(New(Options{URL: db.URL, Password: password(db.Password), CAFile: ca})).Open(t.Context())
-	fails(t, err, "`ca_file`")
-}
-
 func TestAWrongPasswordIsARefusal(t *testing.T) {
 	db := testpg.New(t)
 	_, err := must(New(Options{URL: db.URL, Password: password("hidden")})).Open(t.Context())
@@ -107,17 +56,6 @@ func TestAWrongPasswordIsARefusal(t *testing.T) {
 	_, err = must(New(Options{URL: db.URL + "_gone", Password: password(db.Password)})).Open(t.Context())
 	if fails(t, err, "does not exist"); errors.Is(err, source.ErrLogonRefused) {
 		t.Errorf("%v counts as a refusal", err)
-	}
-
-	failed := mssql.Error{Number: 18456, Message: "Login failed"}
-	starting := mssql.Error{Number: 18456, All: []mssql.Error{{Number: 4060}, failed}}
-	for want, errs := range map[bool][]error{
-		true:  {sqlServerRefusal(failed), hanaRefusal(hanaError{code: 10})},
-		false: {sqlServerRefusal(starting), hanaRefusal(hanaError{code: 4}), sqlServerRefusal(context.DeadlineExceeded)},
-	} {
-		for _, err := range errs {
-			same(t, errors.Is(err, source.ErrLogonRefused), want)
-		}
 	}
 }
 

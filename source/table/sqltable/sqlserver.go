@@ -5,13 +5,14 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/spile-agent/spile/internal/sqlconn"
 	"github.com/spile-agent/spile/record"
 )
 
 var sqlServer = &dialect{
-	name: "SQL Server", scheme: "sqlserver", port: "1433",
+	Product: sqlconn.SQLServer,
 	// The call that carries a statement takes two of the 2,100 parameters.
-	open: "[", close: "]", placeholder: numbered("@p"), maxParams: 2098, top: true,
+	maxParams: 2098, top: true,
 	typed: sqlServerColumn,
 
 	objects: `SELECT s.name AS [schema], o.name AS [name], s.name + N'.' + o.name AS [qualified],
@@ -19,21 +20,6 @@ var sqlServer = &dialect{
 FROM sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id
 LEFT JOIN sys.extended_properties e ON e.class = 1 AND e.major_id = o.object_id AND e.minor_id = 0 AND e.name = N'MS_Description'
 WHERE o.type IN ('U', 'V') AND o.is_ms_shipped = 0`,
-
-	// An alias is read as its base type. The types of the runtime, such as geography, have none.
-	columns: `SELECT c.name, b.name,
-  b.name + CASE WHEN b.name IN (N'decimal', N'numeric') THEN CONCAT(N'(', c.precision, N',', c.scale, N')')
-    WHEN b.name IN (N'time', N'datetime2', N'datetimeoffset') THEN CONCAT(N'(', c.scale, N')')
-    WHEN b.name NOT IN (N'char', N'varchar', N'nchar', N'nvarchar', N'binary', N'varbinary') THEN N''
-    WHEN b.size < 0 THEN N'(max)' ELSE CONCAT(N'(', b.size, N')') END,
-  b.size, c.scale, CAST(c.is_nullable AS int), k.key_ordinal, c.collation_name, CAST(e.value AS nvarchar(4000))
-FROM sys.columns c JOIN sys.objects o ON o.object_id = c.object_id JOIN sys.schemas s ON s.schema_id = o.schema_id
-CROSS APPLY (SELECT COALESCE(TYPE_NAME(c.system_type_id), TYPE_NAME(c.user_type_id)) AS name,
-  CASE WHEN c.precision > 0 THEN CAST(c.precision AS int) WHEN c.max_length > 0 AND c.system_type_id IN (231, 239) THEN c.max_length / 2 ELSE c.max_length END AS size) b
-LEFT JOIN sys.indexes i ON i.object_id = c.object_id AND i.is_primary_key = 1 AND i.is_disabled = 0
-LEFT JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id AND k.column_id = c.column_id
-LEFT JOIN sys.extended_properties e ON e.class = 1 AND e.major_id = c.object_id AND e.minor_id = c.column_id AND e.name = N'MS_Description'
-WHERE s.name = @p1 AND o.name = @p2 ORDER BY c.column_id`,
 
 	clock: `SELECT CONVERT(varchar(27), SYSDATETIME(), 121), CONVERT(varchar(27), SYSUTCDATETIME(), 121)`,
 }

@@ -5,10 +5,12 @@ package sqltable
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
-	"sync/atomic"
+
+	hdb "github.com/SAP/go-hdb/driver"
+
+	"github.com/spile-agent/spile/internal/sqlconn"
 )
 
 // standardSession is a session through database/sql.
@@ -20,40 +22,28 @@ type standardSession struct {
 	// large, if set, fetches a value that the driver gives only a handle for.
 	large func(handle any, to *[]byte) error
 
-	db   *sql.DB
-	conn *sql.Conn
+	conn *sqlconn.Link
 	// on is conn, or its transaction.
 	on interface {
 		QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	}
 }
 
-// once keeps database/sql from logging on again by itself.
-type once struct {
-	driver.Connector
-	used atomic.Bool
-}
+// sqlServerSettings read from row versions where the database keeps them, and so neither wait for writers nor hold them up.
+const sqlServerSettings = `SET DEADLOCK_PRIORITY LOW; SET TEXTSIZE 2147483647;
+IF EXISTS (SELECT 1 FROM sys.databases WHERE name = DB_NAME() AND snapshot_isolation_state = 1) SET TRANSACTION ISOLATION LEVEL SNAPSHOT`
 
-func (o *once) Connect(ctx context.Context) (driver.Conn, error) {
-	if o.used.Swap(true) {
-		return nil, errors.New("the server closed the connection")
+// openStandard sets a link up for reading.
+func openStandard(ctx context.Context, p sqlconn.Product, link *sqlconn.Link) (session, error) {
+	s := &standardSession{isolation: sql.TxOptions{Isolation: sql.LevelSnapshot}, failure: p.Failure, conn: link, on: link}
+	setUp := sqlServerSettings
+	if p == sqlconn.HANA {
+		s.isolation, s.large, setUp = sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, hdb.ScanLobBytes, "SET TRANSACTION READ ONLY"
 	}
-	return o.Connector.Connect(ctx)
-}
-
-// open logs on, and runs a statement that sets the session up.
-func (s *standardSession) open(ctx context.Context, connector driver.Connector, setUp string) (err error) {
-	s.db = sql.OpenDB(&once{Connector: connector})
-	logon, cancel := context.WithTimeout(ctx, logonTimeout)
-	defer cancel()
-	if s.conn, err = s.db.Conn(logon); err != nil {
-		return errors.Join(err, s.db.Close())
+	if _, err := link.ExecContext(ctx, setUp); err != nil {
+		return nil, errors.Join(err, link.Close())
 	}
-	s.on = s.conn
-	if _, err = s.conn.ExecContext(ctx, setUp); err != nil {
-		return errors.Join(err, s.close())
-	}
-	return nil
+	return s, nil
 }
 
 // scanner takes the values of one column.
@@ -132,4 +122,4 @@ func (s *standardSession) snapshot(ctx context.Context, do func() error) error {
 	return s.failure(tx.Commit())
 }
 
-func (s *standardSession) close() error { return errors.Join(s.conn.Close(), s.db.Close()) }
+func (s *standardSession) close() error { return s.conn.Close() }

@@ -48,7 +48,7 @@ func join(op filter.Op, terms ...condition) (all condition) {
 }
 
 // ref is qualified, so that ORDER BY never means a result of the same name.
-func (d *dialect) ref(c *column) string { return "t." + d.quote(c.name) }
+func (d *dialect) ref(c *column) string { return "t." + d.Quote(c.name) }
 
 func (d *dialect) ordered(c *column) string { return c.ordered.of(d.ref(c)) }
 
@@ -189,10 +189,10 @@ func (d *dialect) selection(t *relation, columns, key []*column, where condition
 	if sql.WriteString("SELECT "); limit > 0 && d.top {
 		fmt.Fprintf(&sql, "TOP (%d) ", limit)
 	}
-	fmt.Fprintf(&sql, "%s FROM %s t", strings.Join(cells, ", "), d.quote(t.schema, t.name))
+	fmt.Fprintf(&sql, "%s FROM %s t", strings.Join(cells, ", "), d.Quote(t.schema, t.name))
 	for n, part := range strings.Split(where.text, mark) {
 		if n > 0 {
-			sql.WriteString(d.placeholder(n))
+			sql.WriteString(d.Placeholder(n))
 		} else if where.text != "" {
 			sql.WriteString(" WHERE ")
 		}

@@ -1,11 +1,10 @@
 //go:build !lite
 
-package sqltable
+package sqlconn
 
 import (
 	"cmp"
-	"context"
-	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -28,7 +27,8 @@ func hanaConfig(s *Server, password string) (*hdb.ConnectorConfig, error) {
 		defaults[hdb.DSNTLSServerName] = s.host()
 	}
 	address := s.address(defaults)
-	address.Host = net.JoinHostPort(s.host(), cmp.Or(s.url.Port(), hana.port))
+	_, port := HANA.usual()
+	address.Host = net.JoinHostPort(s.host(), cmp.Or(s.url.Port(), port))
 	config, err := hdb.ParseDSNConfig(address.String())
 	if err != nil {
 		return nil, err
@@ -41,23 +41,12 @@ func hanaConfig(s *Server, password string) (*hdb.ConnectorConfig, error) {
 	return config, nil
 }
 
-func newHANASession() *standardSession {
-	return &standardSession{
-		isolation: sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, failure: hanaFailure, large: hdb.ScanLobBytes,
-	}
-}
-
-func dialHANA(ctx context.Context, s *Server, password string) (session, error) {
+func hanaConnector(s *Server, password string) (driver.Connector, error) {
 	config, err := hanaConfig(s, password)
 	if err != nil {
 		return nil, err
 	}
-	connector, err := hdb.NewConfigConnector(config)
-	if err != nil {
-		return nil, err
-	}
-	opened := newHANASession()
-	return opened, hanaRefusal(opened.open(ctx, connector, "SET TRANSACTION READ ONLY"))
+	return hdb.NewConfigConnector(config)
 }
 
 // hanaRefusal marks a wrong password, one that must be changed, and a user who is locked, deactivated or expired.
@@ -73,7 +62,7 @@ func hanaFailure(err error) error {
 	e, ok := errors.AsType[hdb.DBError](err)
 	switch {
 	case ok && !slices.Contains([]int{4, 7, 131, 133, 139, 257, 258, 259, 260, 264, 362, 391, 414, 613}, e.Code()):
-		return withheld(hana.name, strconv.Itoa(e.Code()))
+		return HANA.withheld(strconv.Itoa(e.Code()))
 	case err != nil && strings.Contains(err.Error(), "conversion"):
 		return errors.New("a value to compare with does not fit its column's type")
 	}

@@ -1,26 +1,20 @@
 //go:build !lite
 
-package sqltable
+package sqlconn
 
 import (
-	"context"
-	"crypto/x509"
-	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 
 	mssql "github.com/microsoft/go-mssqldb"
 	"github.com/microsoft/go-mssqldb/msdsn"
 
+	"github.com/spile-agent/spile/internal/secure"
 	"github.com/spile-agent/spile/source"
 )
-
-// sqlServerSettings read from row versions where the database keeps them, and so neither wait for writers nor hold them up.
-const sqlServerSettings = `SET DEADLOCK_PRIORITY LOW; SET TEXTSIZE 2147483647;
-IF EXISTS (SELECT 1 FROM sys.databases WHERE name = DB_NAME() AND snapshot_isolation_state = 1) SET TRANSACTION ISOLATION LEVEL SNAPSHOT`
 
 func sqlServerConfig(s *Server, password string) (msdsn.Config, error) {
 	address := s.address(map[string]string{
@@ -42,24 +36,19 @@ func sqlServerConfig(s *Server, password string) (msdsn.Config, error) {
 	if config.TLSConfig == nil || config.TLSConfig.InsecureSkipVerify {
 		return config, errors.New("ca_file cannot go with a url that turns the verification of the server off")
 	}
-	pem, err := os.ReadFile(s.options.CAFile)
-	if config.TLSConfig.RootCAs = x509.NewCertPool(); err == nil && !config.TLSConfig.RootCAs.AppendCertsFromPEM(pem) {
-		err = fmt.Errorf("ca_file: %s holds no certificate in PEM form", s.options.CAFile)
+	trusted, err := secure.TLS(s.options.CAFile, "", "")
+	if err == nil {
+		config.TLSConfig.RootCAs = trusted.RootCAs
 	}
 	return config, err
 }
 
-func newSQLServerSession() *standardSession {
-	return &standardSession{isolation: sql.TxOptions{Isolation: sql.LevelSnapshot}, failure: sqlServerFailure}
-}
-
-func dialSQLServer(ctx context.Context, s *Server, password string) (session, error) {
+func sqlServerConnector(s *Server, password string) (driver.Connector, error) {
 	config, err := sqlServerConfig(s, password)
 	if err != nil {
 		return nil, err
 	}
-	opened := newSQLServerSession()
-	return opened, sqlServerRefusal(opened.open(ctx, mssql.NewConnectorConfig(config), sqlServerSettings))
+	return mssql.NewConnectorConfig(config), nil
 }
 
 // sqlServerRefusal marks a wrong password, one that has expired, and a login that is disabled or locked.
@@ -90,5 +79,5 @@ func sqlServerFailure(err error) error {
 	case slices.Contains([]int32{102, 156, 207, 208, 229, 230, 262, 297, 300, 306, 402, 701, 916, 1205, 1222, 3958, 3961, 8003, 8623, 40501, 40613}, e.Number):
 		return err
 	}
-	return withheld(sqlServer.name, fmt.Sprint(e.Number))
+	return SQLServer.withheld(fmt.Sprint(e.Number))
 }
