@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,8 @@ type benchCase struct {
 	alone bool
 	// again is a command that is timed after the load, and must change nothing.
 	again string
+	// publish is timed after the load, and feeds a target.
+	publish func(context.Context, trial) (outcome, error)
 }
 
 func allCases() []benchCase {
@@ -31,6 +34,8 @@ func allCases() []benchCase {
 		{name: "odata", title: "OData load from saved pages on loopback", load: odataLoad, alone: true},
 		{name: "reconcile", title: "reconcile of unchanged rows, unsorted", load: unsortedLoad, again: "reload", alone: true},
 		{name: "verify", title: "verify of unchanged rows, unsorted", load: unsortedLoad, again: "verify", alone: true},
+		{name: "kafka", title: "all rows to Kafka as JSON", load: sortedLoad, publish: toKafka("json"), alone: true},
+		{name: "kafka-avro", title: "all rows to Kafka as Avro", load: sortedLoad, publish: toKafka("avro"), alone: true},
 	}
 }
 

@@ -106,6 +106,9 @@ func (t trial) steps() []step {
 	if c.again != "" {
 		steps = append(steps, step{run: func(ctx context.Context) (outcome, error) { return t.tool.(spile).unchanging(ctx, t.dir, c.again) }})
 	}
+	if c.publish != nil {
+		steps = append(steps, step{run: func(ctx context.Context) (outcome, error) { return c.publish(ctx, t) }})
+	}
 	if c.export {
 		steps = append(steps, step{run: t.writeOutput})
 	}

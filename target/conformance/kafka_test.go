@@ -42,6 +42,8 @@ type broker struct {
 	// logon is what the test's own clients need.
 	logon []kgo.Opt
 	down  atomic.Bool
+	// ignored is a kind of request that gets no answer.
+	ignored atomic.Pointer[kmsg.Key]
 	// requests counts those of all clients.
 	requests atomic.Int64
 }
@@ -51,12 +53,13 @@ func newBroker(t *testing.T, options ...kfake.Opt) *broker {
 	fixture.Check(t, err)
 	t.Cleanup(cluster.Close)
 	b := &broker{Cluster: cluster, t: t}
-	cluster.Control(func(kmsg.Request) (kmsg.Response, error, bool) {
+	cluster.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
 		if b.requests.Add(1); b.down.Load() {
 			return nil, errors.New("down"), true
 		}
-		return nil, nil, false
+		ignored := b.ignored.Load()
+		return nil, nil, ignored != nil && ignored.Int16() == request.Key()
 	})
 	return b
 }

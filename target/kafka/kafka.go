@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spile-agent/spile/internal/secure"
 	"github.com/spile-agent/spile/record"
@@ -107,7 +108,7 @@ func explain(err error) error {
 		return fmt.Errorf("%w; the user needs Write and Read on the topic, and Create if it is missing", err)
 	case errors.Is(err, io.EOF):
 		return fmt.Errorf("%w; the broker hung up, as it does where `tls`, `sasl` or the password is wrong", err)
-	case errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, kgo.ErrRecordTimeout):
 		return fmt.Errorf("no answer within `timeout`: %w", err)
 	}
 	return secure.Explain(err)

@@ -93,6 +93,8 @@ func New(o Options) (*Target, error) {
 	o.TLS = cmp.Or(o.TLS, new(files || far >= 0))
 	t := &Target{o}
 	switch {
+	case o.Timeout < time.Second:
+		return nil, errors.New("timeout must be at least 1s")
 	case o.KeyFile != "" && o.CertFile == "":
 		return nil, errors.New("key_file needs cert_file")
 	case files && !*o.TLS:

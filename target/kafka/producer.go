@@ -54,6 +54,8 @@ func (c *topic) newProducer(ctx context.Context, d target.Delivery, values *enco
 		kgo.DefaultProduceTopic(c.Topic), kgo.RequiredAcks(kgo.AllISRAcks()), kgo.StopProducerOnDataLossDetected(),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(c.o.Codec),
 		kgo.ProducerBatchMaxBytes(int32(c.limit)), kgo.MaxBufferedBytes(largestMessage), kgo.MaxBufferedRecords(20_000),
+		// The client looks at a message's age only between requests.
+		kgo.ProduceRequestTimeout(c.o.Timeout/4), kgo.RequestTimeoutOverhead(c.o.Timeout/4),
 		kgo.RecordDeliveryTimeout(c.o.Timeout), kgo.AllowIdempotentProduceCancellation(),
 	)...)
 	if err != nil {
@@ -68,7 +70,7 @@ func (c *topic) newProducer(ctx context.Context, d target.Delivery, values *enco
 				r.Key, len(r.Key)+len(r.Value), c.limit, largestMessage, err))
 		case err != nil:
 			p.fail(err)
-		default:
+		case cap(r.Value) < 4*len(r.Value): // or each would grow to the size of the longest row
 			p.spare.Put(r)
 		}
 	}
