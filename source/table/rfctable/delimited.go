@@ -2,7 +2,6 @@ package rfctable
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -38,36 +37,58 @@ func (r *reader) fetchDelimited(ctx context.Context, q request) ([]row, error) {
 
 // pieces splits lines. Exactly one piece for each column shows that no text holds the delimiter.
 func (r *reader) pieces(ctx context.Context, q request) ([]row, error) {
+	// A driver may trim a line, or cut it at a NUL. With the key's first column
+	// at the end, a text keeps its blanks and a cut shows.
+	last := len(q.columns) - 1
+	rotated := last > 0 && !q.columns[0].isString() && q.columns[1].size == nil
+	if rotated {
+		q.columns = append(slices.Clone(q.columns[1:]), q.columns[0])
+	}
 	f := q.function
 	for range delimiters {
-		delimiter := delimiters[f.delimiter]
-		got, err := r.send(ctx, q, delimiter)
+		got, err := r.send(ctx, q, delimiters[f.delimiter])
 		if err != nil {
 			return nil, err
 		}
-		rows := make([]row, len(got.lines))
-		for i, line := range got.lines {
-			if len(q.columns) > 1 {
-				rows[i] = strings.Split(line, delimiter)
-			} else if rows[i] = (row{line}); line == delimiter && q.columns[0].kind == bytesOf {
-				rows[i][0] = "" // a lone empty RAWSTRING comes so
-			}
-		}
+		rows := split(got.lines, delimiters[f.delimiter], q.columns)
 		if slices.ContainsFunc(rows, func(r row) bool { return len(r) < len(q.columns) }) {
-			return nil, fmt.Errorf("a line of ET_DATA from %s has fewer values than columns; check `read_table_function`", f.name)
+			return nil, q.blameTexts("a line of ET_DATA has fewer values than columns, as when a driver cuts it at a NUL")
 		}
-		if !slices.ContainsFunc(rows, func(r row) bool { return len(r) > len(q.columns) }) {
-			return rows, nil
+		if slices.ContainsFunc(rows, func(r row) bool { return len(r) > len(q.columns) }) {
+			f.delimiter = (f.delimiter + 1) % len(delimiters)
+			continue
 		}
-		f.delimiter = (f.delimiter + 1) % len(delimiters)
+		for i := 0; rotated && i < len(rows); i++ {
+			rows[i] = slices.Insert(rows[i][:last], 0, rows[i][last])
+		}
+		return rows, nil
 	}
-	var texts []error
+	return nil, q.blameTexts("the lines of ET_DATA hold each delimiter that spile can choose")
+}
+
+func split(lines []string, delimiter string, columns []*column) []row {
+	rows := make([]row, len(lines))
+	for i, line := range lines {
+		switch {
+		case len(columns) > 1:
+			rows[i] = strings.Split(line, delimiter)
+		case line == delimiter && columns[0].kind == bytesOf:
+			rows[i] = row{""} // a lone empty RAWSTRING comes so
+		default:
+			rows[i] = row{line}
+		}
+	}
+	return rows
+}
+
+func (q request) blameTexts(fault string) error {
+	var names []string
 	for _, c := range q.columns {
-		if c.kind == text || c.kind == chars && !c.key {
-			texts = append(texts, &columnError{c, "may be what holds each delimiter that spile can choose"})
+		if c.kind == text || c.kind == chars {
+			names = append(names, c.name)
 		}
 	}
-	return nil, errors.Join(append(texts, errors.New("the lines of ET_DATA cannot be split"))...)
+	return fmt.Errorf("%s; the cause is among the columns %s, and `exclude` leaves one out", fault, strings.Join(names, ", "))
 }
 
 // unformat turns pieces into cells, up to a column that it cannot be sure of.
@@ -105,8 +126,10 @@ func (r *reader) tryReadings(ctx context.Context, q request, c *column, piece st
 		if err != nil {
 			return -1, err
 		}
-		// A decfloat may be equal to one that has more zeros.
-		trim := map[bool]string{false: " ", true: " 0.,"}[c.kind == decfloat]
+		trim := " "
+		if c.kind == decfloat {
+			trim = " 0.," // it equals one that has more zeros
+		}
 		if len(rows) > 0 && strings.TrimRight(rows[0][0], trim) == strings.TrimRight(piece, trim) {
 			return i, nil
 		}
@@ -125,11 +148,12 @@ func (c *column) readings(piece string) (shape string, cells []string) {
 	case decfloat:
 		return decfloatReadings(signFirst(piece))
 	case float:
-		const allDigits = 17
-		piece = strings.Replace(piece, ",", ".", 1)
-		if mantissa, _, _ := strings.Cut(piece, "E"); len(onlyDigits(mantissa)) < allDigits {
-			return decfloatReadings(signFirst(piece))
+		// Fewer digits may be rounded, and no test of one value shows that for the others.
+		const exactDigits = 17
+		if mantissa, _, _ := strings.Cut(piece, "E"); len(onlyDigits(mantissa)) < exactDigits {
+			return "", nil
 		}
+		piece = strings.Replace(piece, ",", ".", 1)
 	}
 	if cell, ok := c.fromText(piece); ok {
 		return "", []string{cell}

@@ -143,8 +143,12 @@ func (p *page) restoreDigits(ctx context.Context) error {
 			if err := r.run(ctx, c); err != nil {
 				return err
 			}
+			why := "holds a value with more digits than " + p.function.name + " gives"
+			if c.kind == fixed {
+				why += ", in a row that kept changing while they were sought"
+			}
 			for n := range r.slots {
-				p.doubts[n] = &columnError{c, "holds a value with more digits than " + p.function.name + " gives"}
+				p.doubts[n] = &columnError{c, why}
 			}
 		}
 	}

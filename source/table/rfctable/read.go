@@ -134,7 +134,10 @@ func (r *reader) selectionOf(ctx context.Context, q table.Query) (s selection, e
 		return s, err
 	}
 	hint := q.Hint.Weaken(func(test filter.Expr) *filter.Expr {
-		return map[bool]*filter.Expr{false: &test}[shifted[o.find(test.Column)]]
+		if shifted[o.find(test.Column)] {
+			return nil
+		}
+		return &test
 	})
 	if hinted := and(s.where, o.roughly(hint)); len(hinted.lines()) <= hintLines {
 		s.where = hinted

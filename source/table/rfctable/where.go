@@ -219,11 +219,11 @@ func (c *column) test(op filter.Op, value string) (condition, error) {
 func (c *column) nullTest(null bool) condition {
 	var cells []string
 	switch {
-	case c.kind == date:
+	case c.DataType == "DATS":
 		cells = []string{c.initial(), ""}
-	case c.kind == daytime:
+	case c.DataType == "TIMS":
 		cells = []string{""}
-	case c.isStamp():
+	case c.kind == date || c.isStamp():
 		cells = []string{c.initial()}
 	}
 	is, isNot := never, condition{}
