@@ -21,7 +21,7 @@ func (r *reader) Now(ctx context.Context) (time.Time, error) {
 		return time.Time{}, err
 	}
 	host := time.Now()
-	wall, wallErr := time.Parse("20060102150405", stamp.Fields["TAG"].Text+stamp.Fields["UHRZEIT"].Text)
+	wall, timed := wallClock(stamp.Fields)
 
 	info, err := r.call(ctx, "RFC_SYSTEM_INFO", rfc.Params{})
 	if err != nil && !refused(err) {
@@ -29,9 +29,9 @@ func (r *reader) Now(ctx context.Context) (time.Time, error) {
 	}
 	east, zoned := zoneOffset(info.Fields["RFCSI_EXPORT-RFCTZONE"].Text)
 	switch {
-	case wallErr != nil && !zoned:
+	case !timed && !zoned:
 		return time.Time{}, errors.New("SAP gives neither its time nor its zone; let the user call BDL_GET_CENTRAL_TIMESTAMP or RFC_SYSTEM_INFO (S_RFC)")
-	case wallErr != nil:
+	case !timed:
 		return host.Add(-hostSkew).Truncate(time.Second).In(time.FixedZone("", int(east.Seconds()))), nil
 	case !zoned:
 		// Rounding up makes the moment early, if the clocks are over hostSkew apart.
@@ -41,6 +41,11 @@ func (r *reader) Now(ctx context.Context) (time.Time, error) {
 		east += time.Hour
 	}
 	return wall.Add(-east).In(time.FixedZone("", int(east.Seconds()))), nil
+}
+
+func wallClock(stamp rfc.Fields) (time.Time, bool) {
+	wall, err := time.Parse("20060102150405", stamp["TAG"].Text+stamp["UHRZEIT"].Text)
+	return wall, err == nil
 }
 
 // zoneOffset reads RFCTZONE, which may have its minus on either side.

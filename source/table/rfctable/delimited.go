@@ -188,7 +188,7 @@ func (c *column) calendarReadings(piece string) (shape string, cells []string) {
 		return "", nil
 	case c.kind == daytime:
 		cells = []string{p[:2] + p[3:5] + p[6:]}
-	case p[4] == p[7] && strings.Contains("./-", p[4:5]):
+	case p[4] == p[7] && (p[4] == '.' || p[4] == '/' || p[4] == '-'):
 		cells = []string{p[:4] + p[5:7] + p[8:]}
 	case p[2] == '.':
 		cells = []string{p[6:] + p[3:5] + p[:2]}

@@ -208,11 +208,12 @@ func (r *rig) exact(q table.Query) {
 	r.same(r.read(q), want)
 }
 
-func (r *rig) fails(q table.Query, phrases ...string) error {
+// fails returns the text of the error.
+func (r *rig) fails(q table.Query, phrases ...string) string {
 	r.Helper()
 	_, err := r.pages(q)
 	r.says(err, phrases...)
-	return err
+	return fmt.Sprint(err)
 }
 
 func (r *rig) says(err error, phrases ...string) {

@@ -53,7 +53,7 @@ func cutSlots(columns []*column, got reply) ([]row, error) {
 		if widths[i] = number(got.fields[i]["LENGTH"]); number(got.fields[i]["OFFSET"]) != offset {
 			return nil, errMisaligned
 		}
-		if widths[i] < c.Length {
+		if widths[i] < c.Length || c.kind == raw && widths[i] < 2*c.Length {
 			return nil, &columnError{c, "has a slot that is shorter than the dictionary says"}
 		}
 		offset += widths[i] + 1

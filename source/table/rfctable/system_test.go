@@ -3,7 +3,6 @@ package rfctable
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -145,7 +144,7 @@ func TestSessionThatEnds(t *testing.T) {
 	for _, fault := range []error{sapsim.Exception("OPTION_NOT_VALID"), sapsim.Dump{ID: "SAPSQL_DATA_LOSS", Text: "The value 'secret' was lost."}} {
 		r.sim.FailTableRead(1, fault)
 		name, _, _ := strings.Cut(fault.Error(), ":")
-		if err := r.fails(hinted, name); strings.Contains(fmt.Sprint(err), "secret") {
+		if err := r.fails(hinted, name); strings.Contains(err, "secret") {
 			t.Errorf("the error quotes a value: %v", err)
 		}
 	}

@@ -233,7 +233,7 @@ func TestAmountWithoutItsCurrency(t *testing.T) {
 	}
 	orphan["WRBTR"] = "15.00"
 	r.sim.Table("BSEG").Put(orphan)
-	if err := r.fails(q, "column WRBTR", "BKPF has no row", "`amounts: stored`"); strings.Contains(fmt.Sprint(err), "4711") {
+	if err := r.fails(q, "column WRBTR", "BKPF has no row", "`amounts: stored`"); strings.Contains(err, "4711") {
 		t.Errorf("the error quotes a key: %v", err)
 	}
 	r.sim.Table("BSEG").Delete("1000", "4711471147", "2026", "001")

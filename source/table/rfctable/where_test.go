@@ -1,7 +1,6 @@
 package rfctable
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -45,7 +44,7 @@ func TestWhere(t *testing.T) {
 			}
 		}
 		q.Where = r.parse("P = 'secret'")
-		if err := r.fails(q, "column P", "not of its type"); strings.Contains(fmt.Sprint(err), "secret") {
+		if err := r.fails(q, "column P", "not of its type"); strings.Contains(err, "secret") {
 			r.Errorf("the error quotes a value: %v", err)
 		}
 	})
