@@ -32,6 +32,7 @@ func allCases() []benchCase {
 		{name: "refresh", title: "export after 1% scattered changes", load: sortedLoad, changes: onePercent, export: true},
 		{name: "partitioned", title: "export partitioned by SalesOrganization", load: sortedLoad, export: true, partitionBy: "SalesOrganization"},
 		{name: "odata", title: "OData load from saved pages on loopback", load: odataLoad, alone: true},
+		{name: "postgres", title: `PostgreSQL load, with psql's \copy in DuckDB's place`, load: postgresLoad},
 		{name: "reconcile", title: "reconcile of unchanged rows, unsorted", load: unsortedLoad, again: "reload", alone: true},
 		{name: "verify", title: "verify of unchanged rows, unsorted", load: unsortedLoad, again: "verify", alone: true},
 		{name: "kafka", title: "all rows to Kafka as JSON", load: sortedLoad, publish: toKafka("json"), alone: true},

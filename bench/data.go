@@ -27,6 +27,8 @@ const (
 	oneHundred   input = "scattered-100"
 	// odataLoad holds the same rows as OData pages.
 	odataLoad input = "load-odata"
+	// postgresLoad is no folder, but a table that is filled with the same rows.
+	postgresLoad input = "load-postgres"
 )
 
 // data is the generated input for one size.

@@ -3,8 +3,8 @@
 //
 //	go run ./bench [-rows N] [-runs N] [-cases a,b] [-dir PATH] [-spile PATH]
 //
-// It needs the duckdb command on PATH. Both tools run as whole processes, in
-// turn, with fsync on.
+// It needs the duckdb command on PATH, and for one case PostgreSQL's programs.
+// Both tools run as whole processes, in turn, with fsync on.
 package main
 
 import (
@@ -71,7 +71,11 @@ func run(ctx context.Context, o options, out io.Writer) error {
 		return err
 	}
 	for _, c := range cases {
-		r, err := b.measure(ctx, c)
+		measure := b.measure
+		if c.load == postgresLoad {
+			measure = b.measurePostgres
+		}
+		r, err := measure(ctx, c)
 		if err != nil {
 			return fmt.Errorf("case %s: %w", c.name, err)
 		}
@@ -131,5 +135,5 @@ func setUp(ctx context.Context, o options, work string) (*bench, error) {
 	}
 	pages := data.servePages()
 	context.AfterFunc(ctx, pages.Close)
-	return &bench{runs: o.runs, work: work, duck: duck, tools: [2]tool{spile{o.spile, data, pages.URL}, duck}}, nil
+	return &bench{runs: o.runs, work: work, duck: duck, tools: [2]tool{spile{binary: o.spile, data: data, pages: pages.URL}, duck}}, nil
 }

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/spile-agent/spile/internal/testpg"
 )
 
 const (
@@ -26,6 +28,8 @@ type spile struct {
 	data   data
 	// pages is the URL that serves the OData pages.
 	pages string
+	// database is set for a load from PostgreSQL.
+	database *testpg.Database
 }
 
 func (s spile) name() string { return "spile" }
@@ -33,6 +37,9 @@ func (s spile) name() string { return "spile" }
 func (s spile) offer(dir string, in input) error {
 	if in == odataLoad {
 		return os.WriteFile(filepath.Join(dir, "spile.yaml"), []byte(odataConfig(s.pages)), 0o644)
+	}
+	if in == postgresLoad {
+		return os.WriteFile(filepath.Join(dir, "spile.yaml"), []byte(postgresConfig(s.database)), 0o600)
 	}
 	packages := filepath.Join(dir, "packages", object)
 	if err := os.MkdirAll(packages, 0o755); err != nil {

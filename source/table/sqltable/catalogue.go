@@ -3,6 +3,7 @@ package sqltable
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,7 +15,9 @@ import (
 )
 
 // clientNames are what SAP's tables and views call their first column where that is the client.
-var clientNames = []string{"MANDT", "MANDANT", "CLIENT", "RCLNT", "CLNT", "MANDT_ID", "SAPCLIENT"}
+var clientNames = []string{"MANDT", "MANDANT", "CLIENT", "RCLNT", "CLNT", "SAPCLIENT"}
+
+var errNoObject = errors.New("the database shows this user no table or view")
 
 // relation is a table or view.
 type relation struct {
@@ -71,7 +74,7 @@ func (r *reader) locate(ctx context.Context, object string) (*relation, error) {
 	case err != nil:
 		return nil, err
 	case len(similar) == 0:
-		return nil, fmt.Errorf("the database shows this user no table or view %q; `spile search` lists them", object)
+		return nil, fmt.Errorf("%w %q; `spile search` lists them", errNoObject, object)
 	case len(similar) > 1:
 		return nil, fmt.Errorf("%q may mean any of %q; give the schema and the name, spelt exactly", object, similar)
 	}

@@ -23,9 +23,10 @@ type dialect struct {
 	objects string
 	// typed says how a column is read.
 	typed func(d declared, timeOfDay record.Kind) column
-	// clock gives one moment as the server's local time and as UTC. It takes the
-	// session's own zone where it has a placeholder.
+	// clock gives one moment as the server's local time and as UTC.
 	clock string
+
+	logs logDialect
 }
 
 var dialects = map[sqlconn.Product]*dialect{sqlconn.Postgres: postgres, sqlconn.HANA: hana, sqlconn.SQLServer: sqlServer}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spile-agent/spile/internal/sqlconn"
 	"github.com/spile-agent/spile/record/filter"
+	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/source/table"
 )
 
@@ -80,7 +81,7 @@ func catalogued(name, base string, size, scale, keyPlace int64) []driver.Value {
 // scriptedRig has described the table S.T with some columns, and asks for them all.
 func scriptedRig(t *testing.T, d *dialect, columns ...[]driver.Value) (rig, *scripted, table.Query) {
 	script := &scripted{replies: [][][]driver.Value{{{"S", `T"]`, "", nil, "table"}}, columns}}
-	r := rig{t: t, reader: newReader(d, "100", func(ctx context.Context) (session, error) {
+	r := rig{t: t, reader: newReader(d, source.Logon{User: "SPILE", Client: "100"}, func(ctx context.Context) (session, error) {
 		return openStandard(ctx, d.Product, must(sqlconn.NewLink(ctx, script)))
 	})}
 	t.Cleanup(func() { r.Close() })

@@ -10,7 +10,7 @@ import (
 var postgres = &dialect{
 	Product:   sqlconn.Postgres,
 	maxParams: 65535, comparesRows: true,
-	typed: postgresColumn,
+	typed: postgresColumn, logs: postgresLogs,
 
 	objects: `SELECT n.nspname AS "schema", c.relname AS "name", n.nspname || '.' || c.relname AS "qualified",
   pg_catalog.obj_description(c.oid, 'pg_class') AS "comment", CASE WHEN c.relkind IN ('v', 'm') THEN 'view' ELSE 'table' END AS "kind"

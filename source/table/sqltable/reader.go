@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/source/table"
 )
 
@@ -21,15 +22,15 @@ type session interface {
 // reader implements [table.Reader].
 type reader struct {
 	*dialect
-	client string
-	dial   func(context.Context) (session, error)
-	idle   session
+	user, client string
+	dial         func(context.Context) (session, error)
+	idle         session
 	// described holds what Describe has found, by [table.Table.Name].
 	described map[string]*relation
 }
 
-func newReader(d *dialect, client string, dial func(context.Context) (session, error)) *reader {
-	return &reader{dialect: d, client: client, dial: dial, described: map[string]*relation{}}
+func newReader(d *dialect, logon source.Logon, dial func(context.Context) (session, error)) *reader {
+	return &reader{dialect: d, user: logon.User, client: logon.Client, dial: dial, described: map[string]*relation{}}
 }
 
 // with lends do a session. A second one is opened only where a page of a keyless
@@ -76,7 +77,7 @@ func (r *reader) Now(ctx context.Context) (time.Time, error) {
 		local, localOK = parseMoment(cells[0])
 		utc, utcOK = parseMoment(cells[1])
 	}, r.clock)
-	if err == nil && !(localOK && utcOK) {
+	if err == nil && (!localOK || !utcOK) {
 		err = errors.New("its reply is no time")
 	}
 	if err != nil {

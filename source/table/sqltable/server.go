@@ -59,7 +59,7 @@ func (s *Server) Open(ctx context.Context) (table.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := newReader(dialects[s.server.Product], s.client, func(ctx context.Context) (session, error) {
+	r := newReader(dialects[s.server.Product], s.Logon(), func(ctx context.Context) (session, error) {
 		opened, err := dial(ctx, s.server, password)
 		return opened, s.server.Explain(err)
 	})

@@ -13,7 +13,7 @@ var sqlServer = &dialect{
 	Product: sqlconn.SQLServer,
 	// The call that carries a statement takes two of the 2,100 parameters.
 	maxParams: 2098, top: true,
-	typed: sqlServerColumn,
+	typed: sqlServerColumn, logs: sqlServerLogs,
 
 	objects: `SELECT s.name AS [schema], o.name AS [name], s.name + N'.' + o.name AS [qualified],
   CAST(e.value AS nvarchar(4000)) AS [comment], CASE o.type WHEN 'V' THEN N'view' ELSE N'table' END AS [kind]
