@@ -64,7 +64,7 @@ func (p *program) run(args []string) int {
 		ExitErrHandler: func(*cli.Context, error) {}, OnUsageError: wrongFlag, Action: needsCommand,
 		Commands: []*cli.Command{
 			p.demoCommand(), p.simulateCommand(), p.initCommand(), p.addCommand(),
-			p.checkCommand(), p.searchCommand(), p.describeCommand(), p.previewCommand(), p.copyCommand(),
+			p.checkCommand(), p.searchCommand(), p.describeCommand(), p.previewCommand(), p.copyCommand(), p.triggersCommand(),
 			p.syncCommand(), p.recoverCommand(), p.reloadCommand(), p.resendCommand(), p.verifyCommand(),
 			p.exportCommand(), p.getCommand(), p.statusCommand(), p.rejectsCommand(), p.spillCommand(),
 			p.subscriptionsCommand(), p.dropCommand(), p.backupCommand(), p.restoreCommand(), p.compactCommand(), p.clearDeletedCommand(),
