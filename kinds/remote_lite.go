@@ -10,5 +10,5 @@ import (
 )
 
 func remoteFolder(p remote.Place) (folder.Address, error) {
-	return nil, fmt.Errorf("this is a lite build, which has no driver for %s://; use a full build, or a path on this host", p.Scheme)
+	return nil, fmt.Errorf("this spile was built with the tag lite, which leaves out the driver for %s://; use a build without it", p.Scheme)
 }

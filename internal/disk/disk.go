@@ -115,18 +115,30 @@ func (f *File) Close() error { return errors.Join(f.f.Sync(), f.f.Close()) }
 
 // WriteFile puts what write writes at path, whole or not at all.
 func WriteFile(path string, perm fs.FileMode, write func(io.Writer) error) error {
+	removeLeftovers(path)
 	return writeFile(path, perm, write, os.Rename)
 }
 
 // WriteNewFile is WriteFile, but fails with [fs.ErrExist] where path is taken.
 func WriteNewFile(path string, perm fs.FileMode, write func(io.Writer) error) error {
-	return writeFile(path, perm, write, os.Link)
+	return writeFile(path, perm, write, func(temp, path string) error {
+		err := os.Link(temp, path)
+		if err == nil {
+			removeLeftovers(path) // not before, since a rival's file looks the same
+		} else if _, statErr := os.Lstat(path); statErr == nil {
+			return &fs.PathError{Op: "create", Path: path, Err: fs.ErrExist}
+		}
+		return err
+	})
 }
 
-func writeFile(path string, perm fs.FileMode, write func(io.Writer) error, place func(temp, path string) error) error {
+func removeLeftovers(path string) {
 	for _, old := range Leftovers(path) {
 		_ = os.Remove(old) // one that stays only takes room
 	}
+}
+
+func writeFile(path string, perm fs.FileMode, write func(io.Writer) error, place func(temp, path string) error) error {
 	temp := TempName(path)
 	f, err := Create(temp, perm)
 	if err != nil {

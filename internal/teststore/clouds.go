@@ -37,7 +37,7 @@ func S3(t *testing.T) *Server {
 	for i, part := range []string{"master", "volume", "filer", "s3"} {
 		args = append(args, "-"+part+".port="+ports[2*i], "-"+part+".port.grpc="+ports[2*i+1])
 	}
-	run(t, func() error {
+	run(t, nil, func() error {
 		_, _ = c.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new(Bucket)})
 		_, err := c.PutObject(t.Context(), &s3.PutObjectInput{Bucket: new(Bucket), Key: new("ready"), Body: strings.NewReader("ready")})
 		return err
@@ -72,8 +72,7 @@ func Azure(t *testing.T) *Server {
 		}
 	}
 	c := s.Folder(s.Address).Container(t)
-	t.Setenv("AZURITE_ACCOUNTS", account+":"+key)
-	run(t, func() error {
+	run(t, []string{"AZURITE_ACCOUNTS=" + account + ":" + key}, func() error {
 		_, err := c.Create(t.Context(), nil)
 		return err
 	}, "azurite-blob", "--blobHost", "127.0.0.1", "--blobPort", port, "--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent")
@@ -102,7 +101,7 @@ func GCS(t *testing.T) *Server {
 	port := freePorts(t, 1)[0]
 	s := &Server{Address: "127.0.0.1:" + port}
 	buckets := "http://" + s.Address + "/storage/v1/b"
-	run(t, func() error {
+	run(t, nil, func() error {
 		reply, err := http.Post(buckets, "application/json", strings.NewReader(`{"name": "`+Bucket+`"}`))
 		if err != nil {
 			return err

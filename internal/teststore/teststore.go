@@ -3,6 +3,7 @@
 package teststore
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"maps"
@@ -17,6 +18,10 @@ import (
 
 	"github.com/spile-agent/spile/internal/fixture"
 	"github.com/spile-agent/spile/internal/readback"
+	"github.com/spile-agent/spile/target/folder"
+	"github.com/spile-agent/spile/target/folder/remote"
+	"github.com/spile-agent/spile/target/folder/remote/bucket"
+	"github.com/spile-agent/spile/target/folder/remote/sftp"
 )
 
 // Bucket is the bucket or container that each object store has.
@@ -45,6 +50,8 @@ type Folder struct {
 	// Query and Environment lead a bare URL to the same place.
 	Query       url.Values
 	Environment map[string]string
+
+	server *Server
 }
 
 // Each runs a subtest for each kind of server. One whose program is missing is skipped.
@@ -59,10 +66,49 @@ func Each(t *testing.T, test func(*testing.T, *Server)) {
 
 // Folder returns a new folder, reached at the server's address or that of a relay to it.
 func (s *Server) Folder(address string) Folder {
-	path := s.root + "tests/" + strings.ToLower(rand.Text()[:8])
-	f := s.reach(address, path)
-	f.Path = path
-	return f
+	return Folder{Path: s.root + "tests/" + strings.ToLower(rand.Text()[:8]), server: s}.At(address)
+}
+
+// At returns the same folder as reached at another address.
+func (f Folder) At(address string) Folder {
+	at := f.server.reach(address, f.Path)
+	at.Path, at.server = f.Path, f.server
+	return at
+}
+
+// Address reads the URL and the settings.
+func (f Folder) Address() (folder.Address, error) {
+	var password remote.Password
+	if f.Password != "" {
+		password = func(context.Context) (string, error) { return f.Password, nil }
+	}
+	p, err := remote.Parse(f.URL, f.Settings, password)
+	if err != nil {
+		return nil, err
+	} else if p.Scheme == "sftp" {
+		return sftp.New(p)
+	}
+	return bucket.New(p)
+}
+
+// Open opens the folder until the test ends.
+func (f Folder) Open(t *testing.T) (folder.Folder, error) {
+	t.Helper()
+	address, err := f.Address()
+	fixture.Check(t, err)
+	opened, err := address.Open(t.Context())
+	if err == nil {
+		t.Cleanup(func() { fixture.Check(t, opened.Close()) })
+	}
+	return opened, err
+}
+
+// Bare sets the environment, and returns the URL that then leads to a name in the folder with no settings.
+func (f Folder) Bare(t *testing.T, name string) string {
+	for variable, value := range f.Environment {
+		t.Setenv(variable, value)
+	}
+	return f.URL + "/" + name + "?" + f.Query.Encode()
 }
 
 // YAML returns the folder's keys for a target, as in `url: "s3://...", endpoint: "..."`.
@@ -101,9 +147,9 @@ func freePorts(t *testing.T, n int) (ports []string) {
 }
 
 // run starts a program in a folder of its own, and waits until ready succeeds.
-func run(t *testing.T, ready func() error, program string, args ...string) {
+func run(t *testing.T, env []string, ready func() error, program string, args ...string) {
 	cmd := exec.CommandContext(t.Context(), readback.Peer(t, program), args...)
-	cmd.Dir = t.TempDir()
+	cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), env...)
 	log, err := os.Create(filepath.Join(cmd.Dir, "log"))
 	fixture.Check(t, err)
 	defer log.Close()

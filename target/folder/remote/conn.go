@@ -7,10 +7,10 @@ import (
 	"io"
 	"net"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/spile-agent/spile/internal/disk"
+	"github.com/spile-agent/spile/internal/secure"
 )
 
 // Silence is how long a connection may move no byte.
@@ -47,7 +47,7 @@ func CheckEndpoint(endpoint string, insecure bool) error {
 	switch {
 	case err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "https" && u.Scheme != "http":
 		return errors.New("the endpoint must be a URL such as https://store.example.com:9000, with no credentials or query")
-	case u.Scheme == "http" && !insecure && !net.ParseIP(u.Hostname()).IsLoopback() && !strings.EqualFold(u.Hostname(), "localhost"):
+	case u.Scheme == "http" && !insecure && !secure.Loopback(u.Hostname()):
 		return fmt.Errorf("the endpoint %s is plain http, which shows the rows to the network; use https, or set insecure to true", u.Host)
 	}
 	return nil

@@ -40,7 +40,7 @@ func TestContract(t *testing.T) {
 			return subject{t, mustOpen(t, at), func() []string { return server.Names(t, at.Path) }}
 		})
 		t.Run("refusals", func(t *testing.T) { refusals(t, server) })
-		t.Run("environment", func(t *testing.T) { works(t, bare(t, server.Folder(server.Address))) })
+		t.Run("environment", func(t *testing.T) { works(t, teststore.Folder{URL: server.Folder(server.Address).Bare(t, "")}) })
 	})
 }
 

@@ -1,10 +1,11 @@
 package remote_test
 
 import (
-	"context"
 	"encoding/pem"
 	"errors"
+	"io"
 	"io/fs"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -23,49 +24,13 @@ import (
 	"github.com/spile-agent/spile/internal/fixture"
 	"github.com/spile-agent/spile/internal/teststore"
 	"github.com/spile-agent/spile/target/folder"
-	"github.com/spile-agent/spile/target/folder/remote"
-	"github.com/spile-agent/spile/target/folder/remote/bucket"
-	"github.com/spile-agent/spile/target/folder/remote/sftp"
 )
-
-func address(at teststore.Folder) (folder.Address, error) {
-	var password remote.Password
-	if at.Password != "" {
-		password = func(context.Context) (string, error) { return at.Password, nil }
-	}
-	p, err := remote.Parse(at.URL, at.Settings, password)
-	if err != nil {
-		return nil, err
-	} else if p.Scheme == "sftp" {
-		return sftp.New(p)
-	}
-	return bucket.New(p)
-}
-
-func open(t *testing.T, at teststore.Folder) (folder.Folder, error) {
-	t.Helper()
-	a, err := address(at)
-	fixture.Check(t, err)
-	f, err := a.Open(t.Context())
-	if err == nil {
-		t.Cleanup(func() { fixture.Check(t, f.Close()) })
-	}
-	return f, err
-}
 
 func mustOpen(t *testing.T, at teststore.Folder) folder.Folder {
 	t.Helper()
-	f, err := open(t, at)
+	f, err := at.Open(t)
 	fixture.Check(t, err)
 	return f
-}
-
-// bare returns the folder as a URL alone, and sets the environment for it.
-func bare(t *testing.T, at teststore.Folder) teststore.Folder {
-	for name, value := range at.Environment {
-		t.Setenv(name, value)
-	}
-	return teststore.Folder{URL: at.URL + "?" + at.Query.Encode()}
 }
 
 func works(t *testing.T, at teststore.Folder) {
@@ -79,7 +44,7 @@ func works(t *testing.T, at teststore.Folder) {
 // refused checks that reading fails in words that have want and no secret, and never as if a file were missing.
 func refused(t *testing.T, at teststore.Folder, want string) {
 	t.Helper()
-	f, err := open(t, at)
+	f, err := at.Open(t)
 	errs := []error{err}
 	if err == nil {
 		_, err = f.Get(t.Context(), "a")
@@ -104,8 +69,10 @@ func refusals(t *testing.T, server *teststore.Server) {
 }
 
 // mocked returns a folder of each cloud at a server that answers all requests alike.
-func mocked(t *testing.T, serve func(http.Handler) *httptest.Server, answer http.HandlerFunc) map[string]teststore.Folder {
-	server := serve(answer)
+func mocked(t *testing.T, start func(*httptest.Server), answer http.HandlerFunc) map[string]teststore.Folder {
+	server := httptest.NewUnstartedServer(answer)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	start(server)
 	t.Cleanup(server.Close)
 	return map[string]teststore.Folder{
 		"s3":    {URL: "s3://lake?access_key_id=id&endpoint=" + server.URL, Password: "s3cret"},
@@ -116,10 +83,11 @@ func mocked(t *testing.T, serve func(http.Handler) *httptest.Server, answer http
 
 func TestFailuresAreNoMissingFile(t *testing.T) {
 	denied := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }
+	plain := (*httptest.Server).Start
 	cut := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
 	for want, folders := range map[string]map[string]teststore.Folder{
-		"403": mocked(t, httptest.NewServer, denied), "404": mocked(t, httptest.NewServer, http.NotFound),
-		"certificate": mocked(t, httptest.NewTLSServer, denied), "lake": mocked(t, httptest.NewServer, cut),
+		"403": mocked(t, plain, denied), "404": mocked(t, plain, http.NotFound),
+		"certificate": mocked(t, (*httptest.Server).StartTLS, denied), "lake": mocked(t, plain, cut),
 	} {
 		for name, at := range folders {
 			t.Run(name+" "+want, func(t *testing.T) {
@@ -135,7 +103,7 @@ func TestFailuresAreNoMissingFile(t *testing.T) {
 			})
 		}
 	}
-	at := mocked(t, httptest.NewServer, denied)["gcs"]
+	at := mocked(t, plain, denied)["gcs"]
 	at.URL, at.Settings = strings.Replace(at.URL, "anonymous=true&", "", 1), map[string]string{"credentials_file": filepath.Join(t.TempDir(), "gone.json")}
 	refused(t, at, "gone.json")
 }
@@ -252,7 +220,7 @@ func TestURLs(t *testing.T) {
 		"s3://lake?insecure=perhaps":                         "true or false",
 		"ftp://host.test/a":                                  "ftp:// is not known",
 	} {
-		a, err := address(teststore.Folder{URL: url})
+		a, err := teststore.Folder{URL: url}.Address()
 		if err == nil && a.Locate("n=%2F") != want {
 			t.Errorf("%s is located at %s, want %s", url, a.Locate("n=%2F"), want)
 		} else if err != nil && (!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret")) {

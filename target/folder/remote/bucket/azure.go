@@ -22,7 +22,6 @@ import (
 	"github.com/spile-agent/spile/target/folder/remote"
 )
 
-// azureStore uses Azure's own library, since gocloud.dev stores a % in a name as __0x25__.
 type azureStore struct {
 	*container.Client
 	// root is the folder's path, which stays when it is empty.

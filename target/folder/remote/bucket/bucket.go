@@ -1,4 +1,7 @@
 // Package bucket keeps a folder in an object store: S3, Azure Blob Storage or Google Cloud Storage.
+//
+// It calls each cloud's own library. gocloud.dev/blob would store some names under
+// others: any with __0x in it, and on Azure any with a %, as Hive's partitions have.
 package bucket
 
 import (
@@ -42,7 +45,7 @@ type store interface {
 
 type download struct {
 	io.ReadCloser
-	// size is that of the whole object, and version changes when that is replaced.
+	// size is known where the whole object was asked for. version changes when that is replaced.
 	size    int64
 	version string
 }

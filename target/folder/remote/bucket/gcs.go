@@ -3,6 +3,7 @@ package bucket
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"os"
 	"strconv"
@@ -13,12 +14,12 @@ import (
 	"cloud.google.com/go/auth/oauth2adapt"
 	"cloud.google.com/go/storage"
 	"github.com/googleapis/gax-go/v2"
-	"gocloud.dev/blob"
-	"gocloud.dev/blob/gcsblob"
 	"golang.org/x/oauth2"
 	"google.golang.org/api/googleapi"
+	"google.golang.org/api/iterator"
 	"google.golang.org/api/option"
 
+	"github.com/spile-agent/spile/target/folder"
 	"github.com/spile-agent/spile/target/folder/remote"
 )
 
@@ -64,25 +65,52 @@ func connectGCS(ctx context.Context, p remote.Place, t *transport) (store, error
 		return nil, err
 	}
 	c.SetRetry(storage.WithPolicy(storage.RetryAlways), storage.WithMaxAttempts(attempts), storage.WithBackoff(gax.Backoff{Initial: longestPause / 4, Max: longestPause}))
-	b, err := gcsblob.OpenBucket(ctx, nil, p.Host, &gcsblob.Options{Client: c})
-	return gcsStore{portable{
-		Bucket: b,
-		// It sends one part at a time, and takes any number of them.
-		writing: blob.WriterOptions{BufferSize: partsAtOnce * partSize},
-		version: func(r *blob.Reader) string {
-			var reply *storage.Reader
-			r.As(&reply)
-			return strconv.FormatInt(reply.Attrs.Generation, 10)
-		},
-		key: func(o *blob.ListObject) string {
-			var object storage.ObjectAttrs
-			o.As(&object)
-			return object.Name
-		},
-	}}, err
+	return gcsStore{c.Bucket(p.Host)}, nil
 }
 
-type gcsStore struct{ portable }
+type gcsStore struct{ *storage.BucketHandle }
+
+func (s gcsStore) upload(ctx context.Context, key string, body io.Reader, onlyNew bool) error {
+	ctx, drop := context.WithCancel(ctx)
+	defer drop()
+	object := s.Object(key)
+	if onlyNew {
+		object = object.If(storage.Conditions{DoesNotExist: true})
+	}
+	w := object.NewWriter(ctx)
+	// It sends one part at a time, and takes any number of them.
+	w.ChunkSize, w.ContentType = partsAtOnce*partSize, "application/octet-stream"
+	if _, err := io.Copy(w, body); err != nil {
+		return err // Close would store what there is
+	}
+	return w.Close()
+}
+
+func (s gcsStore) download(ctx context.Context, key string, offset, length int64) (download, error) {
+	r, err := s.Object(key).NewRangeReader(ctx, offset, length)
+	if err != nil {
+		return download{}, err
+	}
+	return download{r, r.Attrs.Size, strconv.FormatInt(r.Attrs.Generation, 10)}, nil
+}
+
+func (s gcsStore) list(ctx context.Context, prefix string, do func(folder.Entry) bool) error {
+	for objects := s.Objects(ctx, &storage.Query{Prefix: prefix, Projection: storage.ProjectionNoACL}); ; {
+		o, err := objects.Next()
+		if errors.Is(err, iterator.Done) {
+			return nil
+		} else if err != nil || !do(folder.Entry{Name: o.Name, Size: o.Size, Modified: o.Updated}) {
+			return err
+		}
+	}
+}
+
+func (s gcsStore) copy(ctx context.Context, from, to string) error {
+	_, err := s.Object(to).CopierFrom(s.Object(from)).Run(ctx)
+	return err
+}
+
+func (s gcsStore) remove(ctx context.Context, key string) error { return s.Object(key).Delete(ctx) }
 
 func (gcsStore) status(err error) int {
 	if reply, ok := errors.AsType[*googleapi.Error](err); ok {

@@ -3,7 +3,10 @@ package bucket
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
+	"fmt"
+	"io"
 	"net/url"
 	"slices"
 	"strings"
@@ -14,13 +17,14 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
+	transfer "github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager/types"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go/encoding/httpbinding"
 	"github.com/aws/smithy-go/logging"
 	gcaws "gocloud.dev/aws"
-	"gocloud.dev/blob"
-	"gocloud.dev/blob/s3blob"
 
+	"github.com/spile-agent/spile/target/folder"
 	"github.com/spile-agent/spile/target/folder/remote"
 )
 
@@ -67,8 +71,7 @@ func connectS3(ctx context.Context, p remote.Place, t *transport) (store, error)
 		return nil, err
 	}
 	if own, ok := config.HTTPClient.(*awshttp.BuildableClient); ok {
-		t.TLSClientConfig = own.GetTransport().TLSClientConfig // it has AWS_CA_BUNDLE
-		t.TLSClientConfig.NextProtos = nil
+		t.TLSClientConfig = &tls.Config{RootCAs: own.GetTransport().TLSClientConfig.RootCAs} // from AWS_CA_BUNDLE
 	}
 	c := s3.NewFromConfig(config, func(o *s3.Options) {
 		if endpoint := p.Settings["endpoint"]; endpoint != "" {
@@ -81,48 +84,77 @@ func connectS3(ctx context.Context, p remote.Place, t *transport) (store, error)
 			o.UsePathStyle = p.Is("use_path_style")
 		}
 		o.HTTPClient, o.Logger = client(t), logging.Nop{}
-		o.Retryer = retry.AddWithMaxBackoffDelay(retry.AddWithMaxAttempts(o.Retryer, attempts), longestPause)
+		o.Retryer = retry.AddWithMaxBackoffDelay(retry.AddWithMaxAttempts(o.Retryer, attempts), longestPause/2)
 	})
 	if c.Options().Region == "" {
 		return nil, errors.New("the bucket's region is not known; set region, or AWS_REGION")
 	}
-	b, err := s3blob.OpenBucket(ctx, c, p.Host, &s3blob.Options{EncryptionType: encryption(p), KMSEncryptionID: p.Settings["kmskeyid"]})
-	uploader := transfermanager.New(c, func(o *transfermanager.Options) {
+	s := s3Store{Client: c, bucket: &p.Host, encryption: encryption(p)}
+	if id := p.Settings["kmskeyid"]; id != "" {
+		s.kmsKey, s.encryption = &id, cmp.Or(s.encryption, types.ServerSideEncryptionAwsKms)
+	}
+	s.uploader = transfermanager.New(c, func(o *transfermanager.Options) {
 		o.PartSizeBytes, o.MultipartUploadThreshold, o.Concurrency = partSize, partSize, partsAtOnce
 		o.RequestChecksumCalculation = config.RequestChecksumCalculation
 		o.FailTimeout = 5 * time.Second // in which the parts of a cancelled upload are removed
 	})
-	return s3Store{portable{
-		Bucket: b,
-		writing: blob.WriterOptions{BeforeWrite: func(as func(any) bool) error {
-			if own := new(transfermanager.Client); as(&own) {
-				*own = *uploader
-			}
-			return nil
-		}},
-		version: func(r *blob.Reader) string {
-			var reply s3.GetObjectOutput
-			r.As(&reply)
-			return aws.ToString(reply.ETag)
-		},
-		key: func(o *blob.ListObject) string {
-			var object types.Object
-			o.As(&object)
-			return aws.ToString(object.Key)
-		},
-	}}, err
+	return s, nil
 }
 
-type s3Store struct{ portable }
+type s3Store struct {
+	*s3.Client
+	uploader       *transfermanager.Client
+	bucket, kmsKey *string
+	encryption     types.ServerSideEncryption
+}
+
+func (s s3Store) upload(ctx context.Context, key string, body io.Reader, onlyNew bool) error {
+	request := transfermanager.UploadObjectInput{
+		Bucket: s.bucket, Key: &key, Body: body, ServerSideEncryption: transfer.ServerSideEncryption(s.encryption), SSEKMSKeyID: s.kmsKey,
+	}
+	if onlyNew {
+		request.IfNoneMatch = new("*")
+	}
+	_, err := s.uploader.UploadObject(ctx, &request)
+	return err
+}
+
+func (s s3Store) download(ctx context.Context, key string, offset, length int64) (download, error) {
+	request := s3.GetObjectInput{Bucket: s.bucket, Key: &key}
+	if length >= 0 {
+		request.Range = new(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))
+	}
+	reply, err := s.GetObject(ctx, &request)
+	if err != nil {
+		return download{}, err
+	}
+	return download{reply.Body, aws.ToInt64(reply.ContentLength), aws.ToString(reply.ETag)}, nil
+}
+
+func (s s3Store) list(ctx context.Context, prefix string, do func(folder.Entry) bool) error {
+	for pages := s3.NewListObjectsV2Paginator(s, &s3.ListObjectsV2Input{Bucket: s.bucket, Prefix: &prefix}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return err
+		}
+		for _, o := range page.Contents {
+			if !do(folder.Entry{Name: aws.ToString(o.Key), Size: aws.ToInt64(o.Size), Modified: aws.ToTime(o.LastModified)}) {
+				return nil
+			}
+		}
+	}
+	return nil
+}
 
 func (s s3Store) copy(ctx context.Context, from, to string) error {
-	return s.Copy(ctx, to, from, &blob.CopyOptions{BeforeCopy: func(as func(any) bool) error {
-		// The library spells a space as a plus, which not every store reads so.
-		if request := new(s3.CopyObjectInput); as(&request) {
-			*request.CopySource = strings.NewReplacer("+", "%20", "%2F", "/").Replace(*request.CopySource)
-		}
-		return nil
-	}})
+	source := httpbinding.EscapePath(*s.bucket+"/"+from, false)
+	_, err := s.CopyObject(ctx, &s3.CopyObjectInput{Bucket: s.bucket, Key: &to, CopySource: &source, ServerSideEncryption: s.encryption, SSEKMSKeyId: s.kmsKey})
+	return err
+}
+
+func (s s3Store) remove(ctx context.Context, key string) error {
+	_, err := s.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: s.bucket, Key: &key})
+	return err
 }
 
 func (s3Store) status(err error) int {
