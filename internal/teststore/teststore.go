@@ -103,13 +103,8 @@ func (f Folder) Open(t *testing.T) (folder.Folder, error) {
 	return opened, err
 }
 
-// Bare sets the environment, and returns the URL that then leads to a name in the folder with no settings.
-func (f Folder) Bare(t *testing.T, name string) string {
-	for variable, value := range f.Environment {
-		t.Setenv(variable, value)
-	}
-	return f.URL + "/" + name + "?" + f.Query.Encode()
-}
+// Bare returns the URL that leads to a name in the folder with the environment alone.
+func (f Folder) Bare(name string) string { return f.URL + "/" + name + "?" + f.Query.Encode() }
 
 // YAML returns the folder's keys for a target, as in `url: "s3://...", endpoint: "..."`.
 func (f Folder) YAML(t *testing.T) string {

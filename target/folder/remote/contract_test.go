@@ -40,7 +40,13 @@ func TestContract(t *testing.T) {
 			return subject{t, mustOpen(t, at), func() []string { return server.Names(t, at.Path) }}
 		})
 		t.Run("refusals", func(t *testing.T) { refusals(t, server) })
-		t.Run("environment", func(t *testing.T) { works(t, teststore.Folder{URL: server.Folder(server.Address).Bare(t, "")}) })
+		t.Run("environment", func(t *testing.T) {
+			at := server.Folder(server.Address)
+			for name, value := range at.Environment {
+				t.Setenv(name, value)
+			}
+			works(t, teststore.Folder{URL: at.Bare("")})
+		})
 	})
 }
 

@@ -66,7 +66,7 @@ func (azureStore) status(err error) int {
 }
 
 func (s azureStore) upload(ctx context.Context, key string, body io.Reader, onlyNew bool) error {
-	options := blockblob.UploadStreamOptions{BlockSize: partSize, Concurrency: partsAtOnce + 1}
+	options := blockblob.UploadStreamOptions{BlockSize: partSize, Concurrency: 3}
 	if onlyNew {
 		options.AccessConditions = &blob.AccessConditions{ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)}}
 	}

@@ -20,9 +20,8 @@ import (
 )
 
 const (
-	// An upload holds three parts: two on their way and one being filled. S3 takes
-	// 10,000 parts, which makes 48 GiB, and Azure 50,000.
-	partSize, partsAtOnce = 5 << 20, 2
+	// An upload holds three parts at most. S3 takes 10,000, which makes 48 GiB, and Azure 50,000.
+	partSize = 5 << 20
 	// A request is given up on soon, since the agent tries a target again.
 	attempts, longestPause = 4, time.Second
 	// largestCopy is the most that a store is asked to copy, which it does in silence. S3 refuses over 5 GiB.

@@ -79,7 +79,7 @@ func (s gcsStore) upload(ctx context.Context, key string, body io.Reader, onlyNe
 	}
 	w := object.NewWriter(ctx)
 	// It sends one part at a time, and takes any number of them.
-	w.ChunkSize, w.ContentType = partsAtOnce*partSize, "application/octet-stream"
+	w.ChunkSize, w.ContentType = 2*partSize, "application/octet-stream"
 	if _, err := io.Copy(w, body); err != nil {
 		return err // Close would store what there is
 	}

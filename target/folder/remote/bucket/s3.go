@@ -94,7 +94,8 @@ func connectS3(ctx context.Context, p remote.Place, t *transport) (store, error)
 		s.kmsKey, s.encryption = &id, cmp.Or(s.encryption, types.ServerSideEncryptionAwsKms)
 	}
 	s.uploader = transfermanager.New(c, func(o *transfermanager.Options) {
-		o.PartSizeBytes, o.MultipartUploadThreshold, o.Concurrency = partSize, partSize, partsAtOnce
+		// It holds the first part, one that is being sent and one that is being filled.
+		o.PartSizeBytes, o.MultipartUploadThreshold, o.Concurrency = partSize, partSize, 1
 		o.RequestChecksumCalculation = config.RequestChecksumCalculation
 		o.FailTimeout = 5 * time.Second // in which the parts of a cancelled upload are removed
 	})
