@@ -31,6 +31,7 @@ require (
 	github.com/oisee/open-rfc-go v0.0.0-20260820234724-6ef4d9eeb9cd
 	github.com/parquet-go/parquet-go v0.34.1
 	github.com/pkg/sftp v1.13.13
+	github.com/robfig/cron/v3 v3.0.1
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/schollz/progressbar/v3 v3.19.1
 	github.com/twmb/avro v1.9.1

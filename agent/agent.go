@@ -8,12 +8,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"path"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/source"
@@ -51,6 +52,14 @@ type Agent struct {
 	// AfterSpill, if set, runs when a package has been spilled and nothing has
 	// read it yet. Tests kill the process there.
 	AfterSpill func(source.Header)
+	// Files, if set, lets other processes read the state that this one holds. It
+	// should be waited for before the process ends.
+	Files *kv.Files
+
+	// daemon and shares are set within one, and scheduled for the rounds that it starts.
+	daemon    *Daemon
+	shares    *semaphore.Weighted
+	scheduled bool
 }
 
 // Progress is what a round is doing.
@@ -141,18 +150,6 @@ func (a *Agent) show(p Progress) {
 	if a.Progress != nil {
 		a.Progress(p)
 	}
-}
-
-// reading calls do with an entity's store, unless it has none yet.
-func (a *Agent) reading(e *Entity, do func(*kv.Store) error) error {
-	store, err := kv.Open(e.state, kv.Options{ReadOnly: true})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err == nil {
-		err = errors.Join(do(store), store.Close())
-	}
-	return e.blame(err)
 }
 
 // viewing calls do with the rows of the named entity, or with its staged deletes.

@@ -69,7 +69,7 @@ type BackupRequest struct {
 }
 
 // Backup makes a folder appear whole, in place of any earlier backup, whose
-// other entities it keeps. It waits for an entity that is in a round.
+// other entities it keeps. Only a handover waits for a round.
 func (a *Agent) Backup(ctx context.Context, req BackupRequest) ([]Saved, error) {
 	entities, err := a.selected(req.Selection)
 	if err != nil {
@@ -90,25 +90,25 @@ func (a *Agent) Backup(ctx context.Context, req BackupRequest) ([]Saved, error) 
 	}
 	err = disk.WriteFolder(req.Path, 0o700, ours, func(folder string) error {
 		for _, e := range entities {
-			store, err := a.awaitStore(ctx, e, kv.Options{ReadOnly: !req.Handover})
-			if errors.Is(err, fs.ErrNotExist) {
-				continue
-			} else if err != nil {
-				return e.blame(err)
+			save := func(store *kv.Store) error {
+				if state, err := store.State(); err == nil && !state.Loaded() && earlier.has(e.Name) && !req.Handover {
+					a.log().Warn("it has no rows yet, so the backup keeps the earlier ones", "entity", e.Name)
+					return nil
+				}
+				saved, err := a.save(ctx, e, store, folder, req.Handover)
+				m.Entities = append(m.Entities, saved)
+				return err
 			}
-			if state, err := store.State(); err == nil && !state.Loaded() && earlier.has(e.Name) && !req.Handover {
-				a.log().Warn("it has no rows yet, so the backup keeps the earlier ones", "entity", e.Name)
-				store.Close()
-				continue
-			}
-			saved, err := a.save(ctx, e, store, folder, req.Handover)
-			if m.Entities = append(m.Entities, saved); req.Handover {
-				handed = append(handed, store)
-			} else {
-				err = errors.Join(err, store.Close())
+			var err error
+			if !req.Handover {
+				err = a.reading(e, save)
+			} else if store, openErr := a.openExisting(ctx, e); openErr == nil {
+				handed, err = append(handed, store), e.blame(save(store))
+			} else if !errors.Is(openErr, fs.ErrNotExist) {
+				err = e.blame(openErr)
 			}
 			if err != nil {
-				return e.blame(err)
+				return err
 			}
 		}
 		if len(m.Entities) == 0 {
@@ -165,26 +165,6 @@ func isBackup(folder string) error {
 	return nil
 }
 
-// awaitStore opens state that is there, once no other process holds it.
-func (a *Agent) awaitStore(ctx context.Context, e *Entity, options kv.Options) (*kv.Store, error) {
-	for {
-		store, err := e.openExisting(options)
-		if !errors.Is(err, ErrLocked) {
-			return store, err
-		}
-		if err := a.await(ctx, Progress{Entity: e.Name, Doing: "waiting for another spile process"}); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func (e *Entity) openExisting(options kv.Options) (*kv.Store, error) {
-	if _, err := os.Stat(e.state); err != nil {
-		return nil, err
-	}
-	return kv.Open(e.state, options)
-}
-
 func (a *Agent) save(ctx context.Context, e *Entity, store *kv.Store, folder string, handover bool) (Saved, error) {
 	state, err := store.State()
 	// State that was handed over before may have moved on elsewhere.
@@ -215,7 +195,9 @@ func (a *Agent) Restore(ctx context.Context, path string, names []string) (resto
 		}
 		a.show(Progress{s.Entity, "restoring", s.Rows})
 		// A handover is seamless only once, since the subscription then moves on.
-		s.Seamless, err = kv.Restore(ctx, s.in(path), a.Config.statePath(s.Entity), func() bool {
+		e := a.Config.unnamed(s.Entity)
+		open := func() (*kv.Store, error) { return a.openToWrite(ctx, e, kv.Options{}) }
+		s.Seamless, err = kv.Restore(ctx, s.in(path), e.state, open, func() bool {
 			m.Entities[i].Seamless = false
 			return s.Seamless && m.write(path) == nil
 		})
@@ -238,7 +220,7 @@ type Compacted struct {
 // Compact gives the free pages of state files back to the file system.
 func (a *Agent) Compact(ctx context.Context, s Selection) (all []Compacted, err error) {
 	err = a.each(ctx, s, func(e *Entity) error {
-		store, err := e.openExisting(kv.Options{})
+		store, err := a.openExisting(ctx, e)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		} else if err != nil {

@@ -35,6 +35,7 @@ type Kinds struct {
 
 // Config is what an agent works on.
 type Config struct {
+	Origin Origin
 	// State is the folder of the state files.
 	State string
 	// Memory is the budget in bytes.
@@ -56,6 +57,9 @@ func (c *Config) statePath(entity string) string {
 	return filepath.Join(c.State, strings.ToLower(entity)+stateExtension)
 }
 
+// unnamed returns an entity that has only its state, and need not be in the configuration.
+func (c *Config) unnamed(name string) *Entity { return &Entity{Name: name, state: c.statePath(name)} }
+
 func (e *Entity) folder() string { return filepath.Dir(e.state) }
 
 // Entity is one object that is kept in step.
@@ -74,6 +78,9 @@ type Entity struct {
 	Deletes, Archived kv.Treatment
 	// Reconcile is the time from one full read to the next, or 0 for none.
 	Reconcile time.Duration
+	// Every is its schedule in the daemon. MaxAge, if set, is how long its source may be silent before it is stale.
+	Every  Schedule
+	MaxAge time.Duration
 
 	state string // the path of its state file
 	// oneOff is set where that is removed after one round.
@@ -90,11 +97,19 @@ const (
 
 // LoadConfig reads a configuration file. Any mistake is an [ErrUsage].
 func LoadConfig(path string, kinds Kinds) (*Config, error) {
-	root, err := readYAML(path)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, usagef("there is no %s; `spile init` writes one, and --config names another", path)
+	} else if err != nil {
+		return nil, usagef("%v", err)
+	}
+	root, err := readYAML(path, data)
 	if err != nil {
 		return nil, err
 	}
-	return load(root, filepath.Join(filepath.Dir(path), "state"), kinds)
+	config, err := load(root, filepath.Join(filepath.Dir(path), "state"), kinds)
+	config.Origin = originOf(path, data)
+	return config, err
 }
 
 // ConnectionConfig returns a configuration with one connection and no state,
@@ -137,7 +152,7 @@ func load(root Section, state string, kinds Kinds) (*Config, error) {
 	for name, t := range targets {
 		l.targets[name] = Destination{t, *hooks[name]}
 	}
-	l.Defaults = Entity{Targets: l.targets, JournalLimit: 1 << 30, MaxDelete: 25, Archived: unsetTreatment, Reconcile: 7 * 24 * time.Hour, Settings: source.Settings{
+	l.Defaults = Entity{Targets: l.targets, Every: Schedule{text: "5m", pause: 5 * time.Minute}, JournalLimit: 1 << 30, MaxDelete: 25, Archived: unsetTreatment, Reconcile: 7 * 24 * time.Hour, Settings: source.Settings{
 		PrepareTimeout: 30 * time.Minute, QuietPeriod: time.Minute, RoundLimit: 30 * time.Minute,
 		PackageBytes: int(min(l.Memory, defaultMemory) / packagesPerBudget),
 	}}
@@ -157,13 +172,7 @@ func load(root Section, state string, kinds Kinds) (*Config, error) {
 	return &l.Config, err
 }
 
-func readYAML(path string) (Section, error) {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return Section{}, usagef("there is no %s; `spile init` writes one, and --config names another", path)
-	} else if err != nil {
-		return Section{}, usagef("%v", err)
-	}
+func readYAML(path string, data []byte) (Section, error) {
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -282,6 +291,8 @@ func (l *loader) entityKeys(e *Entity) Keys {
 		"quiet_period":    Duration(&s.QuietPeriod),
 		"round_limit":     Duration(&s.RoundLimit),
 		"package_rows":    Whole(&s.PackageRows, 1, maxPackageRows, ""),
+		"every":           Parsed(&e.Every, parseSchedule),
+		"max_age":         Duration(&e.MaxAge),
 		"journal_limit":   Size(&e.JournalLimit, 1<<10),
 		"max_delete":      Whole(&e.MaxDelete, 0, 100, "%"),
 		"load": func(section Section) error {

@@ -107,7 +107,7 @@ func (a *Agent) at(ctx context.Context, location string, do func(files.Place) er
 
 // write returns the number of rows that it wrote.
 func (a *Agent) write(ctx context.Context, req ExportRequest, e *Entity, v *kv.View) (rows int64, err error) {
-	out := files.Output{Entity: e.Name, Table: v.Outlet(), Layout: parquetw.Layout{Columns: v.Schema().Visible(), Where: req.Where, GroupRows: req.RowGroupRows}}
+	out := files.Output{Entity: e.Name, Table: v, Layout: parquetw.Layout{Columns: v.Schema().Visible(), Where: req.Where, GroupRows: req.RowGroupRows}}
 	if out.Format, err = req.check(); err != nil {
 		return 0, err
 	}

@@ -129,10 +129,17 @@ func (a *Agent) reserve(connection string) (release func(), err error) {
 	if err := disk.MakePrivateFolder(a.Config.State); err != nil {
 		return nil, err
 	}
-	for i := range a.Config.limits[connection].connections {
-		lock := flock.New(filepath.Join(a.Config.State, fmt.Sprintf("%s.%d.lock", url.QueryEscape(connection), i+1)))
-		if locked, err := lock.TryLock(); err != nil || locked {
-			return func() { _ = lock.Unlock() }, err // closing the file lets go of it anyway
+	return takeSlot(filepath.Join(a.Config.State, url.QueryEscape(connection)), a.Config.limits[connection].connections)
+}
+
+// takeSlot locks one of some files, or returns nil.
+func takeSlot(stem string, slots int) (release func(), err error) {
+	for i := range slots {
+		lock := flock.New(fmt.Sprintf("%s.%d.lock", stem, i+1))
+		if locked, err := lock.TryLock(); err != nil {
+			return nil, err
+		} else if locked {
+			return func() { _ = lock.Unlock() }, nil // closing the file lets go of it anyway
 		}
 	}
 	return nil, errAllInUse

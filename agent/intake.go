@@ -128,6 +128,18 @@ func (in *intake) after(action func() error) error {
 
 func (in *intake) wait() error { return in.after(func() error { return nil }) }
 
+// unload takes the rows so far out of memory.
+func (in *intake) unload() {
+	in.progress("waiting for memory")
+	// A failure has stopped the reading.
+	_ = in.after(func() error {
+		if in.load == nil {
+			return nil
+		}
+		return in.load.Flush()
+	})
+}
+
 // close stages what an unfinished full read has in memory, and returns the first failure.
 func (in *intake) close() error {
 	err := in.after(in.leaveLoad)

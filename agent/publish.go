@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/target"
@@ -28,7 +29,7 @@ type Destination struct {
 type feed struct {
 	// suffix follows the entity's name, and a target's among the deliveries.
 	suffix string
-	outlet *kv.Outlet
+	view   *kv.View
 }
 
 // publish brings all targets up to the store at once, and trims the journal behind them.
@@ -107,7 +108,7 @@ func (r *round) feeds(state kv.State) (feeds []feed, err error) {
 
 // deliver publishes one table to one target, and stores how that went.
 func (r *round) deliver(ctx context.Context, name string, f feed, was kv.Delivery, scratch string) (wrote bool, err error) {
-	t, d, now := r.entity.Targets[name], was, f.outlet.Sequence()
+	t, d, now := r.entity.Targets[name], was, f.view.Sequence()
 	save := func() error {
 		if d == was {
 			return nil
@@ -120,21 +121,26 @@ func (r *round) deliver(ctx context.Context, name string, f feed, was kv.Deliver
 			c.Deliveries[name+f.suffix] = d
 		})
 	}
+	if r.request.restFailing && d.Error != "" {
+		return false, errors.New(d.Error)
+	}
 	if err := os.MkdirAll(scratch, 0o700); err != nil {
 		return false, err
 	}
 	receipt, err := t.Publish(ctx, target.Delivery{
-		Entity: r.entity.Name + f.suffix, StagedDeletes: f.suffix != "", Table: f.outlet, Cursor: d.Cursor, Scratch: scratch, Now: r.agent.now(),
+		Entity: r.entity.Name + f.suffix, StagedDeletes: f.suffix != "", Table: f.view, Cursor: d.Cursor, Scratch: scratch, Now: r.agent.now(),
 		Notes: d.Notes, SaveNotes: func(notes string) error { d.Notes = notes; return save() },
 	})
 	if err == nil && (receipt.Wrote || d.Cursor != now || d.Error != "") {
 		d.Cursor, d.At, d.Error = now, r.agent.now(), ""
 		err = t.OnPublish.run(ctx, "on_publish", os.Stderr,
-			"SPILE_ENTITY="+r.entity.Name+f.suffix, "SPILE_TARGET="+name, "SPILE_POSITION="+now.String(), "SPILE_ROWS="+strconv.FormatInt(f.outlet.Rows(), 10),
+			"SPILE_ENTITY="+r.entity.Name+f.suffix, "SPILE_TARGET="+name, "SPILE_POSITION="+now.String(), "SPILE_ROWS="+strconv.FormatInt(f.view.Rows(), 10),
 			"SPILE_LOCATION="+receipt.Location, "SPILE_MANIFEST="+receipt.Manifest)
 	}
 	if err != nil {
-		d.Error = err.Error()
+		d.Error, d.Failing = err.Error(), cmp.Or(d.Failing, r.agent.now())
+	} else {
+		d.Failing = time.Time{}
 	}
 	return receipt.Wrote, errors.Join(err, save())
 }

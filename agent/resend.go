@@ -27,7 +27,7 @@ func (a *Agent) Resend(ctx context.Context, s Selection, name string, report fun
 		if _, has := e.Targets[name]; !has {
 			return nil
 		}
-		r, err := a.begin(e, SyncRequest{Offline: true})
+		r, err := a.begin(ctx, e, SyncRequest{Offline: true})
 		if err == nil {
 			err = r.store.Control(func(c *kv.Control) {
 				delete(c.Deliveries, name)

@@ -62,7 +62,7 @@ func (e *Entity) reshaped(state kv.State, schema *record.Schema) bool {
 }
 
 // protect reads the secret, and takes any clear text of pseudonymized columns off the disk.
-func (r *round) protect() error {
+func (r *round) protect(ctx context.Context) error {
 	e := r.entity
 	state, stateErr := r.store.State()
 	schema, err := r.store.Schema()
@@ -100,7 +100,7 @@ func (r *round) protect() error {
 		}
 	})
 	var openErr error
-	r.store, openErr = kv.Open(e.state, e.options())
+	r.store, openErr = r.agent.openToWrite(ctx, e, e.options())
 	return cmp.Or(err, openErr)
 }
 
@@ -161,7 +161,7 @@ func (a *Agent) ClearDeleted(ctx context.Context, entity string, upTo time.Time)
 		return Cleared{}, err
 	}
 	c := Cleared{Entity: e.Name}
-	r, err := a.begin(e, SyncRequest{Offline: true})
+	r, err := a.begin(ctx, e, SyncRequest{Offline: true})
 	if err == nil {
 		c.Cleared, c.Removed, err = r.store.ClearStaged(upTo)
 	}

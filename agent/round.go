@@ -24,6 +24,8 @@ type round struct {
 	store   *kv.Store
 	log     *slog.Logger
 	result  SyncResult
+	started time.Time
+	share   share
 	applied int // packages
 	dropped bool
 
@@ -45,8 +47,8 @@ type round struct {
 }
 
 // begin opens a round. It must be ended, also after an error.
-func (a *Agent) begin(e *Entity, req SyncRequest) (r *round, err error) {
-	r = &round{agent: a, entity: e, request: req, log: a.log().With("entity", e.Name)}
+func (a *Agent) begin(ctx context.Context, e *Entity, req SyncRequest) (r *round, err error) {
+	r = &round{agent: a, entity: e, request: req, log: a.log().With("entity", e.Name), started: a.now(), share: share{of: a.shares}}
 	r.result = SyncResult{Status: newStatus(e, Failed), Published: []string{}}
 	if req.Reload {
 		// A reload that cannot start sets nothing aside.
@@ -54,10 +56,10 @@ func (a *Agent) begin(e *Entity, req SyncRequest) (r *round, err error) {
 			return r, err
 		}
 	}
-	if r.store, err = kv.Open(e.state, e.options()); err != nil {
+	if r.store, err = a.openToWrite(ctx, e, e.options()); err != nil {
 		return r, err
 	}
-	if err := r.protect(); err != nil {
+	if err := r.protect(ctx); err != nil {
 		return r, err
 	}
 	return r, r.bind()
@@ -66,9 +68,11 @@ func (a *Agent) begin(e *Entity, req SyncRequest) (r *round, err error) {
 // end publishes if asked to, and records how the round went. What was applied is
 // right as far as it goes, also after a failure or a signal.
 func (r *round) end(ctx context.Context, err error, publish bool) SyncResult {
-	if r.store != nil {
+	defer r.share.release()
+	if r.result.sourceFailed = err != nil; r.store != nil {
 		if publish {
-			err = errors.Join(err, r.publish(context.WithoutCancel(ctx)))
+			failure := r.publish(context.WithoutCancel(ctx))
+			r.result.targetFailed, err = failure != nil, errors.Join(err, failure)
 		}
 		err = cmp.Or(err, r.record(err))
 		err = errors.Join(err, r.close(ctx))
@@ -77,28 +81,6 @@ func (r *round) end(ctx context.Context, err error, publish bool) SyncResult {
 		r.result.Error = new(err.Error())
 	}
 	return r.result
-}
-
-func (r *round) record(failure error) error {
-	called := !r.request.Offline && !r.dropped && r.result.Waits == nil
-	err := r.store.Control(func(c *kv.Control) {
-		if idle := r.applied == 0 && !r.result.FullRead && len(r.result.Published) == 0; idle && failure == nil && !called {
-			return // what failed before has not been tried again
-		}
-		if r.verifies {
-			return // it says nothing of whether a sync works
-		}
-		c.Error, c.Held = "", errors.Is(failure, ErrHeld)
-		if failure != nil {
-			c.Error = failure.Error()
-		} else if called {
-			c.LastSuccess = r.agent.now()
-		}
-	})
-	if err == nil {
-		r.result.Status, err = r.agent.status(r.entity, r.store)
-	}
-	return err
 }
 
 // close compacts a file that is mostly free, or whose free pages hold rows or columns that are no longer wanted.
@@ -183,6 +165,7 @@ func (r *round) read(ctx context.Context, in *intake) error {
 		if err := r.roomFor(p.Size); err != nil {
 			return cmp.Or(in.wait(), r.countFailure(err))
 		}
+		r.share.reserve(ctx, p.Size, in.unload)
 	}
 	return nil
 }

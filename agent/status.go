@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"os"
 	"slices"
 	"time"
 
@@ -19,6 +20,7 @@ const (
 	Loading     State = "loading"     // a full read has begun and not ended
 	Replicating State = "replicating" // loaded, and taking changes
 	Completed   State = "completed"   // loaded, with `load: initial`
+	Paused      State = "paused"      // not read until it is resumed
 	Held        State = "held"        // waits for a decision
 	Dropped     State = "dropped"     // not read until a reload
 	Failed      State = "failed"      // the last round failed
@@ -49,6 +51,15 @@ type Status struct {
 	JournalBytes int64      `json:"journal_bytes"`
 	LastSuccess  *time.Time `json:"last_success"`
 	Error        *string    `json:"error"`
+	// LastContact is when the source last answered a round to its end, and LastChange when one changed a row.
+	LastContact *time.Time `json:"last_contact"`
+	LastChange  *time.Time `json:"last_change"`
+	// Changes counts those of all rounds.
+	Changes kv.Counts `json:"changes"`
+	// StateBytes is the size of the state file.
+	StateBytes int64 `json:"state_bytes"`
+
+	readFailed bool
 }
 
 // TargetStatus is how far a target has come with an entity.
@@ -57,12 +68,13 @@ type TargetStatus struct {
 	// Backlog counts the changes that it lacks, or all rows where it is to be sent them.
 	Backlog       int64      `json:"backlog"`
 	LastPublished *time.Time `json:"last_published"`
+	FailingSince  *time.Time `json:"failing_since"`
 	Error         *string    `json:"error"`
 }
 
 func (e *Entity) targetStatus(state kv.State, name string) TargetStatus {
 	d := e.delivery(state, name, "")
-	s := TargetStatus{name, state.Rows, unlessZero(d.At), unlessZero(cmp.Or(e.delivery(state, name, stagedSuffix).Error, d.Error))}
+	s := TargetStatus{name, state.Rows, unlessZero(d.At), unlessZero(cmp.Or(e.delivery(state, name, stagedSuffix).Failing, d.Failing)), unlessZero(cmp.Or(e.delivery(state, name, stagedSuffix).Error, d.Error))}
 	if d.Cursor.Epoch == state.Sequence.Epoch && (state.Reaches(d.Cursor) || !e.Targets[name].ReadsChanges()) {
 		s.Backlog = int64(state.Sequence.Counter - d.Cursor.Counter)
 	}
@@ -84,22 +96,38 @@ func (a *Agent) Status(s Selection) ([]Status, error) {
 	all := []Status{}
 	var locked []error
 	for _, e := range entities {
-		status := newStatus(e, Ready)
-		err := a.reading(e, func(store *kv.Store) (err error) {
-			status, err = a.status(e, store)
-			return err
-		})
-		if errors.Is(err, ErrLocked) {
+		if status, err := a.statusOf(e); err != nil {
 			locked = append(locked, err)
-			continue
+		} else {
+			all = append(all, status)
 		}
-		if err != nil {
-			status = newStatus(e, Failed)
-			status.Error = new(errors.Unwrap(err).Error())
-		}
-		all = append(all, status)
 	}
 	return all, errors.Join(locked...)
+}
+
+// statusOf fails only where the state is locked.
+func (a *Agent) statusOf(e *Entity) (Status, error) {
+	status := newStatus(e, Ready)
+	if e.paused() {
+		status.State = Paused
+	}
+	err := a.reading(e, func(store *kv.Store) (err error) {
+		status, err = a.status(e, store)
+		return err
+	})
+	if err != nil && !errors.Is(err, ErrLocked) {
+		status = newStatus(e, Failed)
+		status.Error, err = new(errors.Unwrap(err).Error()), nil
+	}
+	return status, err
+}
+
+// rests tells whether the entity has nothing more to read.
+func (s Status) rests() bool { return s.State == Completed || s.State == Dropped }
+
+// Overdue tells whether an entity that is to be kept in step has had no success since a moment.
+func (s Status) Overdue(since time.Time) bool {
+	return !s.rests() && (s.LastSuccess == nil || s.LastSuccess.Before(since))
 }
 
 func (a *Agent) status(e *Entity, store *kv.Store) (Status, error) {
@@ -126,6 +154,8 @@ func (a *Agent) status(e *Entity, store *kv.Store) (Status, error) {
 		s.State = Dropped
 	case state.HandedOver:
 		s.State, state.Error = Held, "the state was handed over to another host"
+	case e.paused():
+		s.State = Paused
 	case state.Held:
 		s.State = Held
 	case state.Error != "":
@@ -143,6 +173,10 @@ func (a *Agent) status(e *Entity, store *kv.Store) (Status, error) {
 		s.Position, s.FullReadOwed = new(state.Sequence.String()), unlessZero(owed(state))
 	}
 	s.LastSuccess, s.Error = unlessZero(state.LastSuccess), unlessZero(state.Error)
+	s.LastContact, s.LastChange, s.Changes, s.readFailed = unlessZero(state.LastContact), unlessZero(state.LastChange), state.Changes, state.SourceFailed
+	if info, err := os.Stat(e.state); err == nil {
+		s.StateBytes = info.Size()
+	}
 	return s, cmp.Or(stateErr, err, notesErr)
 }
 

@@ -26,7 +26,7 @@ func (a *Agent) owners() ([]*Entity, error) {
 	files, err := os.ReadDir(a.Config.State)
 	for _, f := range files {
 		if name, ok := strings.CutSuffix(f.Name(), stateExtension); ok && !slices.ContainsFunc(all, func(e *Entity) bool { return strings.EqualFold(e.Name, name) }) {
-			all = append(all, &Entity{Name: name, state: a.Config.statePath(name)})
+			all = append(all, a.Config.unnamed(name))
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -112,7 +112,7 @@ func (a *Agent) Drop(ctx context.Context, req DropRequest) (dropped []Subscripti
 	if err != nil {
 		return nil, err
 	}
-	store, err := kv.Open(e.state, kv.Options{})
+	store, err := a.openToWrite(ctx, e, kv.Options{})
 	if err != nil {
 		return nil, e.blame(err)
 	}
@@ -210,7 +210,7 @@ func (a *Agent) dropByID(ctx context.Context, req DropRequest) (_ []Subscription
 	}
 	var owner *kv.Store
 	if name := found[0].Entity; name != "" {
-		if owner, err = kv.Open(a.Config.statePath(name), kv.Options{}); err != nil {
+		if owner, err = a.openToWrite(ctx, a.Config.unnamed(name), kv.Options{}); err != nil {
 			return nil, err
 		}
 		defer func() { err = errors.Join(err, owner.Close()) }()

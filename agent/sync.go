@@ -20,6 +20,9 @@ type SyncRequest struct {
 	Adopt bool
 	// Together drains all until they are quiet, and only then publishes any.
 	Together bool
+
+	// restFailing leaves out the targets whose last try failed.
+	restFailing bool
 }
 
 // SyncResult is what a round did to one entity.
@@ -35,6 +38,8 @@ type SyncResult struct {
 	Waits    *string `json:"waits"`
 	Together *Bounds `json:"together,omitempty"`
 	Err      error   `json:"-"`
+
+	sourceFailed, targetFailed bool
 }
 
 // Sync runs one round of each entity, and reports each as it ends. One that
@@ -60,7 +65,7 @@ func (a *Agent) Sync(ctx context.Context, req SyncRequest, report func(SyncResul
 }
 
 func (a *Agent) syncOne(ctx context.Context, e *Entity, req SyncRequest) SyncResult {
-	r, err := a.begin(e, req)
+	r, err := a.begin(ctx, e, req)
 	if err == nil {
 		err = r.sync(ctx)
 	}
@@ -69,10 +74,17 @@ func (a *Agent) syncOne(ctx context.Context, e *Entity, req SyncRequest) SyncRes
 
 // sync is take for a round that a scheduler may start at any time.
 func (r *round) sync(ctx context.Context) error {
-	err := r.take(ctx)
-	if errors.Is(err, ErrOutsideWindow) && !r.request.Reload && !r.entity.oneOff {
-		r.result.Waits = new(err.Error())
-		return nil
+	if r.entity.paused() && !r.request.Reload && !r.request.Offline {
+		r.request.Offline, r.result.Waits = true, new(errPaused.Error())
 	}
-	return err
+	err := r.take(ctx)
+	switch cause := context.Cause(ctx); {
+	case errors.Is(err, ErrOutsideWindow) && !r.request.Reload && !r.entity.oneOff:
+		r.result.Waits = new(err.Error())
+	case r.agent.scheduled && cause != nil && (errors.Is(err, cause) || errors.Is(err, context.Canceled)):
+		r.result.Waits = new(cause.Error())
+	default:
+		return err
+	}
+	return nil
 }

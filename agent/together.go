@@ -28,6 +28,9 @@ func (a *Agent) syncTogether(ctx context.Context, entities []*Entity, req SyncRe
 		if err := a.open(e.Connection); err != nil {
 			return a.waitTogether(ctx, entities, err)
 		}
+		if e.paused() {
+			return a.waitTogether(ctx, entities, e.blame(errPaused))
+		}
 		if e.Settings.Compares() {
 			passes = 2 // each is a full read
 		}
@@ -35,7 +38,7 @@ func (a *Agent) syncTogether(ctx context.Context, entities []*Entity, req SyncRe
 	a = a.begun()
 	rounds, failures := make([]*round, len(entities)), make([]error, len(entities))
 	for i, e := range entities {
-		rounds[i], failures[i] = a.begin(e, req)
+		rounds[i], failures[i] = a.begin(ctx, e, req)
 	}
 	failed := func() int { return slices.IndexFunc(failures, func(err error) bool { return err != nil }) }
 	looks, quiet, n := make([]time.Time, len(rounds)), 0, len(rounds)
@@ -70,7 +73,7 @@ func (a *Agent) syncTogether(ctx context.Context, entities []*Entity, req SyncRe
 // waitTogether reports on entities of which one must not be read now.
 func (a *Agent) waitTogether(ctx context.Context, entities []*Entity, why error) (results []SyncResult) {
 	for _, e := range entities {
-		r, err := a.begin(e, SyncRequest{})
+		r, err := a.begin(ctx, e, SyncRequest{})
 		r.result.Waits = new(why.Error())
 		results = append(results, r.end(ctx, err, false))
 	}

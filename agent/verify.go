@@ -119,7 +119,7 @@ func (a *Agent) verify(ctx context.Context, e *Entity, req VerifyRequest, v *Ver
 	if e.Settings.NoKey {
 		return errors.New("it has no key to pair rows by; each sync replaces all its rows")
 	}
-	r, err := a.begin(e, SyncRequest{AllowMassDelete: req.AllowMassDelete})
+	r, err := a.begin(ctx, e, SyncRequest{AllowMassDelete: req.AllowMassDelete})
 	r.verifies = true
 	if err == nil {
 		err = r.verify(ctx, req, v)

@@ -3,7 +3,6 @@ package kv
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"sort"
 
 	bolt "go.etcd.io/bbolt"
@@ -16,7 +15,7 @@ func openGeneration(tx *bolt.Tx, id uint64) (generation, error) {
 	if rows := tx.Bucket(rowsBucket); rows != nil && rows.Bucket(number(id)) != nil {
 		return generation{rows.Bucket(number(id))}, nil
 	}
-	return generation{}, fmt.Errorf("%w (some of its rows are missing)", ErrDamaged)
+	return generation{}, errRowsMissing
 }
 
 // newGeneration returns the id of an empty generation.
@@ -64,28 +63,25 @@ type block struct {
 
 // block reads a block's heads. One that is not stored is empty.
 func (g generation) block(name []byte) (*block, error) {
-	return g.keptBlock(name, func(data []byte) []byte { return data })
-}
-
-// keptBlock is block for pieces that have passed through keep.
-func (g generation) keptBlock(name []byte, keep func([]byte) []byte) (*block, error) {
 	b, bucket := &block{}, g.Bucket.Bucket(name)
 	if bucket == nil {
 		return b, nil
 	}
 	return b, bucket.ForEachBucket(func(counter []byte) error {
-		p, err := parsePiece(keep(getAlone(bucket, counter)))
-		if err != nil {
-			return err
+		p, err := parsePiece(getAlone(bucket, counter))
+		if err == nil {
+			b.add(counter, p)
 		}
-		b.pieces = append(b.pieces, p)
-		if binary.BigEndian.Uint64(counter) == 0 {
-			b.baseRows = p.rows
-		} else {
-			b.overlayRows += p.rows
-		}
-		return nil
+		return err
 	})
+}
+
+func (b *block) add(counter []byte, p *piece) {
+	if b.pieces = append(b.pieces, p); binary.BigEndian.Uint64(counter) == 0 {
+		b.baseRows = p.rows
+	} else {
+		b.overlayRows += p.rows
+	}
 }
 
 // eachBlock reads the blocks in key order.

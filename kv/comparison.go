@@ -25,7 +25,7 @@ func (s *Store) comparisonPath() string { return s.file.path + ".compared" }
 // Compare starts a comparison, which must be closed.
 func (s *Store) Compare() (*Comparison, error) {
 	c := &Comparison{sorter: s.newSorter(), pending: s.newMerge()}
-	err := s.View(func(v *View) error {
+	err := s.inspect(served, func(v *stored) error {
 		c.schema = c.own(v.schema)
 		return nil
 	})
@@ -108,7 +108,7 @@ func (c *Comparison) Run(in Inspection) (Tally, Counts, error) {
 	}
 	// Changes that came meanwhile may have widened a column, or brought one.
 	otherColumns := false
-	err = c.store.View(func(v *View) error {
+	err = c.store.inspect(served, func(v *stored) error {
 		otherColumns = c.read != nil && (len(c.read.Columns) != len(v.schema.Columns) ||
 			slices.ContainsFunc(c.read.Columns, func(column record.Column) bool { return v.schema.Twin(column) < 0 }))
 		wide, err := v.schema.Widen(c.schema)

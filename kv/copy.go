@@ -50,16 +50,17 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 // Restore replaces the state at path with a backup, and tells whether that goes
 // on seamlessly. It does if claim says so, which is asked once all is copied,
 // unless the state that it replaces is in use or has moved on. A damaged state is kept beside it.
-func Restore(ctx context.Context, backup, path string, claim func() bool) (seamless bool, err error) {
+// open opens the state at path for writing.
+func Restore(ctx context.Context, backup, path string, open func() (*Store, error), claim func() bool) (seamless bool, err error) {
 	from, err := Open(backup, Options{ReadOnly: true})
 	if err != nil {
 		return false, err
 	}
 	defer from.Close()
-	to, err := Open(path, Options{})
+	to, err := open()
 	if errors.Is(err, ErrDamaged) {
 		if err = os.Rename(path, path+".damaged"); err == nil {
-			to, err = Open(path, Options{})
+			to, err = open()
 		}
 	}
 	if err != nil {
@@ -91,7 +92,7 @@ func Restore(ctx context.Context, backup, path string, claim func() bool) (seaml
 	if err := os.Remove(to.scratchPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
-	if to, err = Open(path, Options{}); err != nil {
+	if to, err = open(); err != nil {
 		return false, err
 	}
 	return seamless, to.Close()
@@ -153,13 +154,12 @@ func (s *Store) wake() error {
 // copy returns what fills a file with the state, checking every checksum on the way.
 func (s *Store) copy(ctx context.Context, edit func(*txn) error) func(*file) error {
 	return func(to *file) error {
-		err := s.file.view(func(tx *bolt.Tx) error {
-			c := copier{ctx: ctx, to: to}
-			err := tx.ForEach(func(name []byte, b *bolt.Bucket) error { return c.bucket([][]byte{name}, b) })
-			if err != nil {
+		err := s.read(func(t tree) error {
+			c := copier{ctx: ctx, from: t, to: to}
+			if err := c.bucket(nil); err != nil {
 				return err
 			}
-			return c.flush(tx)
+			return c.flush()
 		})
 		if err != nil {
 			return err
@@ -177,26 +177,39 @@ type copied struct {
 
 type copier struct {
 	ctx     context.Context
+	from    tree
 	to      *file
 	waiting []copied
 	size    int
 }
 
-func (c *copier) bucket(path [][]byte, b *bolt.Bucket) error {
-	c.waiting = append(c.waiting, copied{path: path, sequence: b.Sequence()})
-	return b.ForEach(func(key, value []byte) error {
-		if value == nil {
-			return c.bucket(append(slices.Clip(path), key), b.Bucket(key))
-		}
-		if err := check(path[0], key, value); err != nil {
-			return err
-		}
-		c.waiting = append(c.waiting, copied{path: path, key: key, value: value})
-		if c.size += len(value); c.size < copyStep {
-			return nil
-		}
-		return c.flush(b.Tx())
-	})
+func (c *copier) bucket(path [][]byte) error {
+	l, err := c.from.list(path...)
+	if path != nil {
+		c.waiting = append(c.waiting, copied{path: path, sequence: l.Sequence})
+	}
+	for i := 0; err == nil && i < len(l.Values); i++ {
+		err = c.value(path, l.Values[i])
+	}
+	for i := 0; err == nil && i < len(l.Buckets); i++ {
+		err = c.bucket(append(slices.Clip(path), l.Buckets[i]))
+	}
+	return err
+}
+
+func (c *copier) value(path [][]byte, key []byte) error {
+	value, err := c.from.value(append(slices.Clip(path), key)...)
+	if err != nil || path == nil {
+		return cmp.Or(err, errChecksum)
+	}
+	if err := check(path[0], key, value); err != nil {
+		return err
+	}
+	c.waiting = append(c.waiting, copied{path: path, key: key, value: value})
+	if c.size += len(value); c.size < copyStep {
+		return nil
+	}
+	return c.flush()
 }
 
 // check verifies a value below one of the file's top buckets.
@@ -216,7 +229,7 @@ func check(top, key, value []byte) error {
 	return err
 }
 
-func (c *copier) flush(from *bolt.Tx) error {
+func (c *copier) flush() error {
 	if err := context.Cause(c.ctx); err != nil {
 		return err
 	}
@@ -239,7 +252,7 @@ func (c *copier) flush(from *bolt.Tx) error {
 		}
 		return nil
 	})
-	releasePages(from)
+	c.from.release()
 	c.waiting, c.size = c.waiting[:0], 0
 	return err
 }

@@ -64,13 +64,13 @@ func (d *differ) diff(runs []run) error {
 	if err != nil {
 		return err
 	}
-	return d.store.View(func(v *View) error { return v.table.checkCount(d.stored) })
+	return d.store.inspect(served, func(v *stored) error { return v.table.checkCount(d.stored) })
 }
 
 // upTo compares the keys below end, or with nil all that are left.
 func (d *differ) upTo(end []byte, m *merge, rows []int32) error {
 	for done, ofSource := false, m.mark(); !done; m.truncate(ofSource) {
-		err := d.store.View(func(v *View) error {
+		err := d.store.inspect(served, func(v *stored) error {
 			if err := sameIDs(v.schema, d.schema); err != nil {
 				return err
 			}
@@ -107,7 +107,7 @@ func below(m *merge, rows []int32, end []byte) int {
 
 // addRange adds blocks to m, and returns their rows from one key until another.
 // That is end, unless the rows before it are more than so many blocks'.
-func (v *View) addRange(m *merge, from, end []byte, blocks int) (rows []int32, until []byte, err error) {
+func (v *stored) addRange(m *merge, from, end []byte, blocks int) (rows []int32, until []byte, err error) {
 	first, size, c := m.Len(), 0, v.generation.Cursor()
 	name, _ := holder(c, from)
 	until = end

@@ -13,6 +13,7 @@
 //	rows/GENERATION/"k"+FIRST KEY/0        a block's base piece
 //	rows/GENERATION/"k"+FIRST KEY/COUNTER  its overlay pieces
 //	journal/COUNTER      a piece: one package's changes, the last at COUNTER
+//	history/NUMBER       sealed JSON of a [Round]
 //	staged journal/…     the same for the staged deletes
 //
 // Numbers in keys are 8 bytes, big-endian. Sealed means behind a CRC-32C. A

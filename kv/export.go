@@ -11,21 +11,14 @@ const maxGroupBytes = 256 << 20
 
 // EachGroup calls emit with the rows that a layout chooses, in key order. A clean
 // block is passed on as it is stored, where the layout allows that.
-func (o *Outlet) EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup) error) error {
-	blocks, rows := 0, o.Rows()
-	err := o.step(func(v *View) error {
-		all, c := 0, v.generation.Cursor()
-		for name, _ := c.First(); name != nil; name, _ = c.Next() {
-			if all++; layout.Blocks.Contains(name[1:]) {
-				blocks++
-			}
+func (o *View) EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup) error) error {
+	blocks := 0
+	for _, name := range o.names {
+		if layout.Blocks.Contains(name[1:]) {
+			blocks++
 		}
-		rows = rows * int64(blocks) / int64(max(all, 1))
-		return nil
-	})
-	if err != nil {
-		return err
 	}
+	rows := o.Rows() * int64(blocks) / int64(max(len(o.names), 1))
 	if limit := layout.MaxGroups(); layout.GroupRows > 0 || blocks > limit {
 		layout.GroupRows = max(layout.GroupRows, int(rows)/limit+1)
 	}
@@ -41,7 +34,7 @@ func (o *Outlet) EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup)
 
 type exporter struct {
 	*merge
-	from   *Outlet
+	from   *View
 	layout parquetw.Layout
 	emit   func(*parquetw.RowGroup) error
 	rows   []int32 // waiting to be encoded

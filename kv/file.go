@@ -15,9 +15,6 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// lockWait is how long to wait for another process to let go of a file.
-const lockWait = 2 * time.Second
-
 var (
 	// ErrLocked means that another process holds the state file.
 	ErrLocked = errors.New("is locked by another spile process")
@@ -34,14 +31,28 @@ type file struct {
 	path string
 }
 
+func lockedError(path string) error {
+	return fmt.Errorf("%s %w; try again when that has ended", path, ErrLocked)
+}
+
+// openState opens a state file that is there.
+func openState(path string, options bolt.Options) (*file, error) {
+	// bbolt would take an empty file for a new one.
+	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+		return nil, &damageError{path, fmt.Errorf("%w (it is empty)", ErrDamaged)}
+	}
+	return openFile(path, options)
+}
+
+// openFile does not wait for a lock.
 func openFile(path string, options bolt.Options) (*file, error) {
 	f := &file{path: path}
-	options.Timeout, options.FreelistType = lockWait, bolt.FreelistMapType
+	options.Timeout, options.FreelistType = time.Nanosecond, bolt.FreelistMapType
 	err := f.guard(func() (err error) {
 		f.db, err = openCurrent(path, options)
 		switch {
 		case errors.Is(err, bolterrors.ErrTimeout):
-			return fmt.Errorf("%s %w; try again when that has ended", path, ErrLocked)
+			return lockedError(path)
 		case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum), errors.Is(err, bolterrors.ErrVersionMismatch):
 			return fmt.Errorf("%w (%w)", ErrDamaged, err)
 		case err != nil:
@@ -123,7 +134,7 @@ func (f *file) guard(do func() error) (err error) {
 // named makes damage name the file and the way back.
 func (f *file) named(err error) error {
 	var named *damageError
-	if errors.Is(err, ErrDamaged) && !errors.As(err, &named) {
+	if errors.Is(err, ErrDamaged) && !errors.As(err, &named) && !errors.As(err, new(remoteError)) {
 		return &damageError{f.path, err}
 	}
 	return err
@@ -174,7 +185,7 @@ func putAlone(parent *bolt.Bucket, key, value []byte) error {
 	if err != nil {
 		return err
 	}
-	return b.Put([]byte{0}, value)
+	return b.Put(aloneKey, value)
 }
 
-func getAlone(parent *bolt.Bucket, key []byte) []byte { return parent.Bucket(key).Get([]byte{0}) }
+func getAlone(parent *bolt.Bucket, key []byte) []byte { return parent.Bucket(key).Get(aloneKey) }

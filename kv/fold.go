@@ -27,7 +27,7 @@ func (s *Store) Fold() error { return s.foldAll(served) }
 
 func (s *Store) foldAll(which tableOf) error {
 	var dirty [][]byte
-	err := s.viewOf(which, func(v *View) error {
+	err := s.inspect(which, func(v *stored) error {
 		return v.generation.eachBlock(func(name []byte, b *block) error {
 			if !b.clean(v.schema.Version) {
 				dirty = append(dirty, bytes.Clone(name))

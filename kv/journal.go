@@ -30,14 +30,14 @@ func (t *Table) Reaches(after record.Sequence) bool {
 	return after.Epoch == t.Journal.From.Epoch && after.Counter >= t.Journal.From.Counter && after.Counter <= t.Sequence.Counter
 }
 
-func (t *txn) journalName(table *Table) []byte {
-	if table == &t.state.Staged {
+func (s *State) journalName(table *Table) []byte {
+	if table == &s.Staged {
 		return stagedJournalBucket
 	}
 	return journalBucket
 }
 
-func (t *txn) journal(table *Table) *bolt.Bucket { return t.Bucket(t.journalName(table)) }
+func (t *txn) journal(table *Table) *bolt.Bucket { return t.Bucket(t.state.journalName(table)) }
 
 func (t *txn) addEntry(table *Table, counter uint64, data []byte) error {
 	table.Journal.Bytes += int64(len(data))
@@ -52,16 +52,16 @@ func (t *txn) dropEntry(table *Table, key []byte) error {
 // clearJournal makes every reader of a table start anew.
 func (t *txn) clearJournal(table *Table) error {
 	table.Journal = Journal{From: table.Sequence}
-	if err := t.DeleteBucket(t.journalName(table)); err != nil && !errors.Is(err, bolterrors.ErrBucketNotFound) {
+	if err := t.DeleteBucket(t.state.journalName(table)); err != nil && !errors.Is(err, bolterrors.ErrBucketNotFound) {
 		return err
 	}
-	_, err := t.CreateBucket(t.journalName(table))
+	_, err := t.CreateBucket(t.state.journalName(table))
 	return err
 }
 
 // Journalled tells whether EachChange can go on from a sequence, and whether it
 // then gives each change as it was made.
-func (o *Outlet) Journalled(after record.Sequence) (reaches, exactly bool) {
+func (o *View) Journalled(after record.Sequence) (reaches, exactly bool) {
 	reaches = o.table.Reaches(after)
 	return reaches, reaches && after.Counter >= o.table.Journal.Thinned
 }
@@ -70,7 +70,7 @@ func (o *Outlet) Journalled(after record.Sequence) (reaches, exactly bool) {
 // order, a package at a time, in the present schema. A key is at most once in a
 // batch. Where the journal has been thinned, it gives the keys that were removed
 // and then all rows as updates, which brings the reader to the present.
-func (o *Outlet) EachChange(after record.Sequence, upTo uint64, do func(*record.Batch) error) error {
+func (o *View) EachChange(after record.Sequence, upTo uint64, do func(*record.Batch) error) error {
 	reaches, exactly := o.Journalled(after)
 	if !reaches {
 		return ErrNotJournalled
@@ -78,13 +78,27 @@ func (o *Outlet) EachChange(after record.Sequence, upTo uint64, do func(*record.
 	if !exactly {
 		upTo = o.table.Sequence.Counter
 	}
-	m := o.store.newMerge()
-	for seen := after.Counter; seen < upTo; {
-		p, last, err := o.entryAfter(seen)
+	var entries listing
+	err := o.step(func(t tree) (err error) {
+		entries, err = t.list(o.journal)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	m, seen := o.store.newMerge(), after.Counter
+	for _, key := range entries.Buckets {
+		last := binary.BigEndian.Uint64(key)
+		if last <= seen || seen >= upTo {
+			continue
+		}
+		var p *piece
+		err := o.step(func(t tree) (err error) {
+			p, err = readPiece(t, o.keep, o.journal, key)
+			return err
+		})
 		if err != nil {
 			return err
-		} else if p == nil {
-			break
 		}
 		m.reset()
 		if err := m.addPieces(o.find, p); err != nil {
@@ -113,19 +127,6 @@ func (o *Outlet) EachChange(after record.Sequence, upTo uint64, do func(*record.
 		return nil
 	}
 	return o.EachRow(record.Update, do)
-}
-
-// entryAfter returns the next entry and the counter of its last change, or nil.
-func (o *Outlet) entryAfter(counter uint64) (p *piece, last uint64, err error) {
-	err = o.step(func(v *View) error {
-		journal := v.txn.journal(v.table)
-		if key, _ := journal.Cursor().Seek(number(counter + 1)); key != nil {
-			last = binary.BigEndian.Uint64(key)
-			p, err = parsePiece(o.keep(getAlone(journal, key)))
-		}
-		return err
-	})
-	return p, last, err
 }
 
 // Trim drops the journals up to counters that every reader has passed. One that

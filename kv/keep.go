@@ -164,7 +164,7 @@ func (s *Store) ClearStaged(upTo time.Time) (cleared, removed int64, err error) 
 	var from []byte
 	for done := state.Staged.Generation == 0; err == nil && !done; done = from == nil {
 		var b *record.Batch
-		err = s.ViewStaged(func(v *View) error {
+		err = s.inspect(staged, func(v *stored) error {
 			m := s.newMerge()
 			rows, until, err := v.addRange(m, from, nil, 1)
 			if from = bytes.Clone(until); err != nil {

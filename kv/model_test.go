@@ -248,7 +248,7 @@ func (m *model) partition(t *rapid.T) {
 	fixture.Check(t, m.store.View(func(v *kv.View) error {
 		layout := parquetw.Layout{Columns: v.Schema().Columns, Codec: parquetw.Zstd}
 		name := func(_ record.Column, value string, _ bool) string { return value + "/" }
-		return v.Outlet().EachPartition(layout, layout.Columns[1:2], m.path+".partition", name, func(partition string, g *parquetw.RowGroup) error {
+		return v.EachPartition(layout, layout.Columns[1:2], m.path+".partition", name, func(partition string, g *parquetw.RowGroup) error {
 			table, err := readback.Parse(write(t, layout, func(emit func(*parquetw.RowGroup) error) error { return emit(g) }))
 			got[partition], order = append(got[partition], table.Rows...), append(order, partition)
 			return err
@@ -292,7 +292,7 @@ func (m *model) get(t *rapid.T) {
 }
 
 func (m *model) follow(t *rapid.T) {
-	var o *kv.Outlet
+	var o *kv.View
 	fixture.Check(t, m.store.View(func(v *kv.View) error { o = v.Detached(); return nil }))
 	reaches, exactly := o.Journalled(m.cursor)
 	if !reaches {

@@ -20,7 +20,7 @@ const maxPartitions = 100_000
 // each in key order. name spells a value of one of the by columns, and a
 // partition is the rows whose joined names are the same. The rows are sorted
 // through a scratch file at the given path, which is removed again.
-func (o *Outlet) EachPartition(
+func (o *View) EachPartition(
 	layout parquetw.Layout, by []record.Column, scratchPath string,
 	name func(c record.Column, value string, present bool) string,
 	emit func(partition string, g *parquetw.RowGroup) error,
@@ -75,7 +75,7 @@ type partitioner struct {
 }
 
 // sort writes all rows as runs in partition order.
-func (p *partitioner) sort(o *Outlet, layout parquetw.Layout) (runs []run, err error) {
+func (p *partitioner) sort(o *View, layout parquetw.Layout) (runs []run, err error) {
 	m := o.store.newMerge()
 	var rows []int32
 	flush := func() (err error) {

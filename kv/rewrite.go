@@ -64,7 +64,7 @@ func (s *Store) rewriteRows(to *Store, state State, transform func(*record.Batch
 			if err := pass(record.NewBuilder(v.schema, 0, 0).Batch()); err != nil {
 				return err
 			}
-			return v.Outlet().EachBatch(parquetw.Layout{}, pass)
+			return v.EachBatch(parquetw.Layout{}, pass)
 		})
 	}
 	if err := each(served, func(b *record.Batch) error { return l.Add(Receipt{}, b, false) }); err != nil {

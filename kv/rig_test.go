@@ -100,7 +100,7 @@ func write(t rapid.TB, layout parquetw.Layout, each func(emit func(*parquetw.Row
 func (r *rig) file(t rapid.TB, layout parquetw.Layout) (data []byte) {
 	fixture.Check(t, r.store.View(func(v *kv.View) error {
 		layout.Columns = v.Schema().Visible()
-		data = write(t, layout, func(emit func(*parquetw.RowGroup) error) error { return v.Outlet().EachGroup(layout, emit) })
+		data = write(t, layout, func(emit func(*parquetw.RowGroup) error) error { return v.EachGroup(layout, emit) })
 		return nil
 	}))
 	return data

@@ -2,6 +2,7 @@ package kv
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -55,14 +56,14 @@ func (s *Store) Spill(header, data []byte) (id uint64, err error) {
 // Spilled lists the packages that were set aside, and then those that wait,
 // oldest first.
 func (s *Store) Spilled() (list []Spilled, err error) {
-	err = s.file.view(func(tx *bolt.Tx) error {
-		for _, name := range [][]byte{asideBucket, spillBucket} {
-			parent := tx.Bucket(name)
-			err := parent.ForEachBucket(func(id []byte) error {
-				header, err := unseal(parent.Bucket(id).Get(number(0)))
-				list = append(list, Spilled{binary.BigEndian.Uint64(id), bytes.Clone(header), bytes.Equal(name, asideBucket)})
-				return err
-			})
+	err = s.read(func(t tree) error {
+		for _, parent := range [][]byte{asideBucket, spillBucket} {
+			packages, err := t.list(parent)
+			for i := 0; err == nil && i < len(packages.Buckets); i++ {
+				var header []byte
+				header, err = unsealed(t, parent, packages.Buckets[i], number(0))
+				list = append(list, Spilled{binary.BigEndian.Uint64(packages.Buckets[i]), bytes.Clone(header), bytes.Equal(parent, asideBucket)})
+			}
 			if err != nil {
 				return err
 			}
@@ -78,16 +79,14 @@ func (s *Store) Package(p Spilled) (data []byte, err error) {
 	if p.Aside {
 		parent = asideBucket
 	}
-	err = s.file.view(func(tx *bolt.Tx) error {
-		b := tx.Bucket(parent).Bucket(number(p.ID))
-		if b == nil {
-			return fmt.Errorf("package %d is not in the spill", p.ID)
+	err = s.read(func(t tree) error {
+		l, err := t.list(parent, number(p.ID))
+		if err != nil || len(l.Values) == 0 {
+			return cmp.Or(err, fmt.Errorf("package %d is not in the spill", p.ID))
 		}
 		var chunk []byte
-		c := b.Cursor()
-		for key, sealed := c.Seek(number(1)); key != nil; key, sealed = c.Next() {
-			willRead(sealed)
-			packed, err := unseal(sealed)
+		for _, key := range l.Values[1:] {
+			packed, err := unsealed(t, parent, number(p.ID), key)
 			if err != nil {
 				return err
 			}

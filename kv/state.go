@@ -18,8 +18,10 @@ var (
 	asideBucket         = []byte("aside")
 	rowsBucket          = []byte("rows")
 	journalBucket       = []byte("journal")
+	historyBucket       = []byte("history")
 	stagedJournalBucket = []byte("staged journal")
 
+	aloneKey  = []byte{0}
 	formatKey = []byte("format")
 	stateKey  = []byte("state")
 	notesKey  = []byte("notes")
@@ -72,8 +74,15 @@ type Control struct {
 	// Deliveries holds how far each target has come.
 	Deliveries  map[string]Delivery `json:"deliveries,omitempty"`
 	LastSuccess time.Time           `json:"last_success,omitzero"`
-	Error       string              `json:"error,omitempty"`
-	Held        bool                `json:"held,omitempty"`
+	// LastContact is when the source last answered a round to its end, and LastChange when one changed a row.
+	LastContact time.Time `json:"last_contact,omitzero"`
+	LastChange  time.Time `json:"last_change,omitzero"`
+	// SourceFailed is set where Error is not only of targets.
+	SourceFailed bool `json:"source_failed,omitempty"`
+	// Changes counts those of all rounds that have ended.
+	Changes Counts `json:"changes,omitzero"`
+	Error   string `json:"error,omitempty"`
+	Held    bool   `json:"held,omitempty"`
 	// Dropped is set while the source is not to be read.
 	Dropped bool `json:"dropped,omitempty"`
 	// HandedOver is set once another host has taken the entity over.
@@ -104,7 +113,9 @@ type Delivery struct {
 	At     time.Time       `json:"at,omitzero"`
 	// Notes belong to the target.
 	Notes string `json:"notes,omitempty"`
-	Error string `json:"error,omitempty"`
+	// Error is why the last try failed, and Failing since when they have.
+	Error   string    `json:"error,omitempty"`
+	Failing time.Time `json:"failing,omitzero"`
 }
 
 // Shape holds digests of the settings that form the rows.
@@ -157,27 +168,19 @@ func (s *Store) update(do func(*txn) error) error {
 	})
 }
 
-func begin(tx *bolt.Tx) (*txn, []byte, error) {
-	t := &txn{Tx: tx, schemas: map[uint32]*record.Schema{0: {}}}
-	data, err := unseal(tx.Bucket(metaBucket).Get(stateKey))
-	if err != nil {
-		return nil, nil, err
-	}
-	return t, data, json.Unmarshal(data, &t.state)
+func begin(tx *bolt.Tx) (t *txn, stored []byte, err error) {
+	t = &txn{Tx: tx, schemas: map[uint32]*record.Schema{}}
+	t.state, stored, err = readState(mapped{tx})
+	return t, stored, err
 }
 
-// schema returns a stored schema. Version 0 has no columns.
-func (t *txn) schema(version uint32) (*record.Schema, error) {
-	if s := t.schemas[version]; s != nil {
-		return s, nil
+// schema is [readSchema], once for each version.
+func (t *txn) schema(version uint32) (s *record.Schema, err error) {
+	if s = t.schemas[version]; s == nil {
+		s, err = readSchema(mapped{t.Tx}, version)
+		t.schemas[version] = s
 	}
-	data, err := unseal(t.Bucket(schemasBucket).Get(number(uint64(version))))
-	if err != nil {
-		return nil, err
-	}
-	s := new(record.Schema)
-	t.schemas[version] = s
-	return s, json.Unmarshal(data, s)
+	return s, err
 }
 
 // adopt gives a batch's columns their ids, and returns the stored schema for
@@ -251,11 +254,29 @@ func (t *txn) changeSchema(table *Table, stored *record.Schema) error {
 
 // State returns the entity's state.
 func (s *Store) State() (state State, err error) {
-	err = s.view(func(t *txn) error {
-		state = t.state
-		return nil
+	err = s.read(func(t tree) error {
+		state, _, err = readState(t)
+		return err
 	})
+	// A read that is still going on is no gap.
+	state.ReadOpen = state.ReadOpen && (s.remote == nil || !s.remote.writing)
 	return state, err
+}
+
+// Schema returns the schema of the newest rows, staged ones included. It has no
+// columns where there have been none.
+func (s *Store) Schema() (schema *record.Schema, err error) {
+	err = s.read(func(t tree) error {
+		state, _, err := readState(t)
+		if state.Load != nil && state.Load.Schema != 0 {
+			state.Schema = state.Load.Schema
+		}
+		if err == nil {
+			schema, err = readSchema(t, state.Schema)
+		}
+		return err
+	})
+	return schema, err
 }
 
 // Control changes the state durably.
@@ -268,8 +289,9 @@ func (s *Store) Control(change func(*Control)) error {
 
 // Notes returns what SaveNotes stored, or nil.
 func (s *Store) Notes() (notes []byte, err error) {
-	err = s.view(func(t *txn) error {
-		if sealed := t.Bucket(metaBucket).Get(notesKey); sealed != nil {
+	err = s.read(func(t tree) error {
+		sealed, err := t.value(metaBucket, notesKey)
+		if sealed != nil {
 			notes, err = unseal(bytes.Clone(sealed))
 		}
 		return err

@@ -22,6 +22,8 @@ type Options struct {
 	// ReadOnly stores share their file with other readers. Where there is no
 	// state yet, Open then fails with [io/fs.ErrNotExist].
 	ReadOnly bool
+	// Files, if set, shares the file with its readers while it is written.
+	Files *Files
 	// Journal keeps the changes for targets that need them.
 	Journal bool
 	// Deletes and Archived say what becomes of such rows.
@@ -35,35 +37,46 @@ type Options struct {
 // Store is the state of one entity. One goroutine may spill while another
 // changes the rows; the other methods are safe for concurrent use.
 type Store struct {
-	file    *file
+	file *file
+	// remote is set where another process has the file open.
+	remote  *remote
+	release func() error
 	options Options
 	encoder *parquetw.Encoder
 	packed  []byte // Spill's buffer
 }
 
-// Open opens a state file, and makes it and its folder where need be.
-func Open(path string, options Options) (*Store, error) {
+func newStore(f *file, release func() error, options Options) *Store {
 	options.BlockRows = cmp.Or(options.BlockRows, 16<<10)
 	options.RunBytes = cmp.Or(options.RunBytes, 12<<20)
 	options.FanIn = cmp.Or(options.FanIn, 64)
-	if !options.ReadOnly {
+	return &Store{file: f, release: release, options: options, encoder: parquetw.NewEncoder()}
+}
+
+func (o Options) open(path string) (f *file, release func() error, err error) {
+	if !o.ReadOnly {
 		if err := disk.MakePrivateFolder(filepath.Dir(path)); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if err := create(path); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	// bbolt would take an empty file for a new one.
-	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
-		return nil, &damageError{path, fmt.Errorf("%w (it is empty)", ErrDamaged)}
+	if o.Files != nil && !o.ReadOnly {
+		return o.Files.take(path, true)
 	}
-	f, err := openFile(path, bolt.Options{ReadOnly: options.ReadOnly})
+	f, err = openState(path, bolt.Options{ReadOnly: o.ReadOnly})
+	return f, func() error { return f.db.Close() }, err
+}
+
+// Open opens a state file, and makes it and its folder where need be. It fails at once with [ErrLocked].
+func Open(path string, options Options) (*Store, error) {
+	f, release, err := options.open(path)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{file: f, options: options, encoder: parquetw.NewEncoder()}
-	err = f.view(s.checkFormat)
+	s := newStore(f, release, options)
+	err = s.read(s.checkFormat)
 	if err == nil && !options.ReadOnly {
 		for _, old := range append(disk.Leftovers(path), s.comparisonPath()) {
 			_ = os.Remove(old) // one that stays only takes room
@@ -77,14 +90,18 @@ func Open(path string, options Options) (*Store, error) {
 }
 
 // Close lets go of the file. It may be called twice.
-func (s *Store) Close() error { return s.file.db.Close() }
+func (s *Store) Close() error { return s.release() }
 
-func (s *Store) checkFormat(tx *bolt.Tx) error {
-	meta := tx.Bucket(metaBucket)
-	if meta == nil {
-		return fmt.Errorf("%s is not a spile state file", s.file.path)
+func (s *Store) checkFormat(t tree) error {
+	meta, err := t.list(metaBucket)
+	if err != nil || !meta.Found {
+		return cmp.Or(err, fmt.Errorf("%s is not a spile state file", s.file.path))
 	}
-	version, err := strconv.Atoi(string(meta.Get(formatKey)))
+	text, err := t.value(metaBucket, formatKey)
+	if err != nil {
+		return err
+	}
+	version, err := strconv.Atoi(string(text))
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w (it has no format version)", ErrDamaged)

@@ -191,7 +191,7 @@ func TestAZeroedPageIsNeverExported(t *testing.T) {
 		if err == nil {
 			err = store.View(func(v *kv.View) (err error) {
 				layout := parquetw.Layout{Columns: v.Schema().Columns, Codec: parquetw.Zstd}
-				got := write(t, layout, func(emit func(*parquetw.RowGroup) error) error { err = v.Outlet().EachGroup(layout, emit); return nil })
+				got := write(t, layout, func(emit func(*parquetw.RowGroup) error) error { err = v.EachGroup(layout, emit); return nil })
 				if err == nil && !bytes.Equal(got, want) {
 					t.Errorf("with the page at %d zeroed, the export is wrong", page)
 				}
@@ -251,6 +251,9 @@ func TestAStateFileThatIsReplacedWhileItsLockIsAwaited(t *testing.T) {
 	waiter := make(chan error)
 	go func() {
 		store, err := kv.Open(r.path, kv.Options{})
+		for errors.Is(err, kv.ErrLocked) {
+			store, err = kv.Open(r.path, kv.Options{})
+		}
 		if err == nil {
 			err = errors.Join(store.SaveNotes([]byte("later")), store.Close())
 		}

@@ -111,7 +111,7 @@ func (l *Load) mergeRuns(empty bool) error {
 // after a crash, and then finds those that are left.
 func (l *Load) reconcile(rules Rules) (Counts, error) {
 	so := l.sorter
-	err := l.store.View(func(v *View) (err error) {
+	err := l.store.inspect(served, func(v *stored) (err error) {
 		so.schema, err = v.schema.Widen(l.schema)
 		return err
 	})

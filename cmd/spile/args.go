@@ -15,8 +15,11 @@ import (
 // many is the most arguments of a command that takes any number.
 const many = math.MaxInt
 
-func configFlag() cli.Flag {
-	return &cli.StringFlag{Name: "config", Aliases: []string{"c"}, Usage: "the configuration `FILE`", DefaultText: "$SPILE_CONFIG, or spile.yaml"}
+func commonFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "config", Aliases: []string{"c"}, Usage: "the configuration `FILE`", DefaultText: "$SPILE_CONFIG, or spile.yaml"},
+		&cli.StringFlag{Name: "log-format", Usage: "the `FORMAT` of logs and errors: text or json", DefaultText: "text"},
+	}
 }
 
 func switchFlag(name, usage string, aliases ...string) cli.Flag {
@@ -38,11 +41,22 @@ func selection(c *cli.Context) agent.Selection {
 }
 
 // prepare gives the commands what they all have.
-func prepare(commands []*cli.Command) {
+func (p *program) prepare(commands []*cli.Command) {
 	for _, c := range commands {
-		c.Flags, c.OnUsageError, c.HideHelpCommand = append(c.Flags, configFlag()), wrongFlag, true
-		prepare(c.Subcommands)
+		c.Flags, c.OnUsageError, c.HideHelpCommand, c.Before = append(c.Flags, commonFlags()...), wrongFlag, true, p.chooseLogFormat
+		p.prepare(c.Subcommands)
 	}
+}
+
+func (p *program) chooseLogFormat(c *cli.Context) error {
+	switch format := strings.ToLower(c.String("log-format")); format {
+	case "json":
+		p.display.json, p.display.terminal = true, false
+	case "", "text":
+	default:
+		return wrongUsage(c, fmt.Sprintf("the log format is text or json, not %q", format))
+	}
+	return nil
 }
 
 func wrongUsage(c *cli.Context, problem string) error {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"sync"
@@ -19,8 +20,10 @@ const logEvery = 30 * time.Second
 // display shows progress and logs on standard error: a spinner on a terminal,
 // and a line now and then anywhere else.
 type display struct {
-	out      *os.File
-	terminal bool
+	out            io.Writer
+	terminal, json bool
+	// relay, if set, takes the progress to where it is shown.
+	relay func(agent.Progress)
 
 	mu     sync.Mutex
 	bar    *progressbar.ProgressBar
@@ -31,13 +34,35 @@ func newDisplay(out *os.File) *display {
 	return &display{out: out, terminal: term.IsTerminal(int(out.Fd())), logged: map[agent.Progress]time.Time{}}
 }
 
+func (d *display) logger() *slog.Logger { return d.loggerOn(d) }
+
+func (d *display) loggerOn(w io.Writer) *slog.Logger {
+	if d.json {
+		return slog.New(slog.NewJSONHandler(w, nil))
+	}
+	return slog.New(slog.NewTextHandler(w, nil))
+}
+
+// fail shows why a command has failed.
+func (d *display) fail(err error) {
+	if d.json {
+		d.logger().Error(err.Error())
+	} else {
+		fmt.Fprintln(d, "spile:", printableLines(err.Error()))
+	}
+}
+
 func (d *display) show(p agent.Progress) {
+	if d.relay != nil {
+		d.relay(p)
+		return
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !d.terminal {
 		if step := (agent.Progress{Entity: p.Entity, Doing: p.Doing}); time.Since(d.logged[step]) > logEvery {
 			d.logged[step] = time.Now()
-			slog.New(slog.NewTextHandler(d.out, nil)).Info(p.Doing, "entity", p.Entity, "rows", p.Rows)
+			d.loggerOn(d.out).Info(p.Doing, "entity", p.Entity, "rows", p.Rows)
 		}
 		return
 	}

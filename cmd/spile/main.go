@@ -5,13 +5,12 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"syscall"
 	_ "time/tzdata" // a window may name a zone, and a small host may have no list of them
 
@@ -19,6 +18,7 @@ import (
 
 	"github.com/spile-agent/spile/agent"
 	"github.com/spile-agent/spile/kinds"
+	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/source"
 )
 
@@ -43,10 +43,19 @@ type program struct {
 	stdout, stderr io.Writer
 	display        *display
 	afterSpill     func(source.Header)
+	writeReport    func(path string, data []byte) error
+	// args is the command line, and files are the state files that it has open.
+	args  []string
+	files kv.Files
+	// served is set where the command runs in the daemon. parsing is held while a command
+	// line is read, since urfave/cli has global flags, and parsed lets go of it.
+	served  *agent.Agent
+	parsing *sync.Mutex
+	parsed  func()
 }
 
 func newProgram() *program {
-	return &program{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, display: newDisplay(os.Stderr)}
+	return &program{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, display: newDisplay(os.Stderr), writeReport: writeReport, parsing: &sync.Mutex{}}
 }
 
 func (p *program) run(args []string) int {
@@ -57,20 +66,32 @@ func (p *program) run(args []string) int {
 	defer stop()
 	// Once the first signal has come, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
+	defer p.display.clear()
+	defer p.files.Wait(ctx, func() {
+		p.display.show(agent.Progress{Entity: "spile", Doing: "waiting for a command that reads the state"})
+	})
+	return p.execute(ctx, args)
+}
 
+// execute returns the exit code.
+func (p *program) execute(ctx context.Context, args []string) int {
+	p.parsing.Lock()
+	p.args, p.parsed = args, sync.OnceFunc(p.parsing.Unlock)
+	defer p.parsed()
 	app := &cli.App{
 		Name: "spile", Usage: "keep a copy of SAP entities in step with SAP, deletes included, and hand it on as Parquet",
-		Writer: p.stdout, ErrWriter: p.stderr, Flags: []cli.Flag{configFlag()},
+		Writer: p.stdout, ErrWriter: p.stderr, Flags: commonFlags(),
 		ExitErrHandler: func(*cli.Context, error) {}, OnUsageError: wrongFlag, Action: needsCommand,
 		Commands: []*cli.Command{
 			p.demoCommand(), p.simulateCommand(), p.initCommand(), p.addCommand(),
 			p.checkCommand(), p.searchCommand(), p.describeCommand(), p.previewCommand(), p.copyCommand(), p.triggersCommand(),
+			p.runCommand(), p.pauseCommand("pause", "stop reading entities, also across restarts", true), p.pauseCommand("resume", "read paused entities again", false),
 			p.syncCommand(), p.recoverCommand(), p.reloadCommand(), p.resendCommand(), p.verifyCommand(),
-			p.exportCommand(), p.getCommand(), p.statusCommand(), p.rejectsCommand(), p.spillCommand(),
+			p.exportCommand(), p.getCommand(), p.statusCommand(), p.historyCommand(), p.rejectsCommand(), p.spillCommand(),
 			p.subscriptionsCommand(), p.dropCommand(), p.backupCommand(), p.restoreCommand(), p.compactCommand(), p.clearDeletedCommand(),
 		},
 	}
-	prepare(app.Commands)
+	p.prepare(app.Commands)
 	err := app.RunContext(ctx, append(args[:1:1], flagsFirst(app, args[1:])...))
 	p.display.clear()
 	if err == nil {
@@ -81,13 +102,16 @@ func (p *program) run(args []string) int {
 
 // report prints each of the joined errors, and returns the code of the gravest.
 func (p *program) report(err error) int {
+	if code, explained := errors.AsType[exited](err); explained {
+		return int(code)
+	}
 	all := []error{err}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		all = joined.Unwrap()
 	}
 	codes := make([]int, len(all))
 	for i, err := range all {
-		fmt.Fprintln(p.stderr, "spile:", printableLines(err.Error()))
+		p.display.fail(err)
 		var noHelp cli.ExitCoder
 		switch {
 		case errors.Is(err, agent.ErrUsage) || errors.As(err, &noHelp) && noHelp.ExitCode() == 3:
@@ -126,21 +150,30 @@ func (p *program) agent(path string) (*agent.Agent, error) {
 	return p.agentOf(config), nil
 }
 
-func (p *program) agentOf(config *agent.Config) *agent.Agent {
+func limitMemory(config *agent.Config) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// The collector aims at under half of the budget. The rest is for the
 		// program itself, mapped pages, and the peak of a call.
 		debug.SetMemoryLimit(config.Memory * 15 / 32)
 	}
-	return &agent.Agent{Config: config, Log: slog.New(slog.NewTextHandler(p.display, nil)), Progress: p.display.show, AfterSpill: p.afterSpill}
+}
+
+func (p *program) agentOf(config *agent.Config) *agent.Agent {
+	limitMemory(config)
+	return &agent.Agent{Config: config, Log: p.display.logger(), Progress: p.display.show, AfterSpill: p.afterSpill, Files: &p.files}
 }
 
 // withAgent is the action of a command that takes from least to most arguments
 // and needs the configuration.
 func (p *program) withAgent(least, most int, do func(*cli.Context, *agent.Agent) error) cli.ActionFunc {
-	return withArgs(least, most, func(c *cli.Context) error {
-		a, err := p.agent(configPath(c))
-		if err != nil {
+	return withArgs(least, most, func(c *cli.Context) (err error) {
+		a := p.served
+		if p.parsed(); a != nil {
+			a.Log.Info("a command has come", "command", c.Command.Name)
+			a.Log, a.Progress = p.display.logger(), p.display.show
+		} else if a, err = p.agent(configPath(c)); err != nil {
+			return err
+		} else if forwarded, err := p.forward(c, a); forwarded {
 			return err
 		}
 		a.IgnoreWindow = c.Bool("ignore-window")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -15,9 +16,17 @@ import (
 func (p *program) statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: "show how entities stand, with no call to SAP", ArgsUsage: "[ENTITY...]",
-		Flags: []cli.Flag{connectionFlag(), jsonFlag()},
+		Flags: []cli.Flag{
+			connectionFlag(), jsonFlag(),
+			&cli.DurationFlag{Name: "max-age", Usage: "fail if an entity's last success is longer ago than `TIME`, such as 2h", DefaultText: "any"},
+		},
 		Action: p.withAgent(0, many, func(c *cli.Context, a *agent.Agent) error {
 			all, err := a.Status(selection(c))
+			for _, s := range all {
+				if age := c.Duration("max-age"); c.IsSet("max-age") && s.Overdue(time.Now().Add(-age)) {
+					err = errors.Join(err, fmt.Errorf("%s: no round has succeeded in the last %v", s.Entity, age))
+				}
+			}
 			switch {
 			case all == nil:
 				return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/spile-agent/spile/agent"
 	"github.com/spile-agent/spile/internal/disk"
+	"github.com/spile-agent/spile/target/folder"
 )
 
 func (p *program) verifyCommand() *cli.Command {
@@ -23,21 +25,23 @@ func (p *program) verifyCommand() *cli.Command {
 			&cli.StringFlag{Name: "report", Usage: "write evidence for an auditor to the `FILE`, as JSON"},
 			limitFlag(1000, "differences of an entity; all are counted"), windowFlag(), jsonFlag(),
 		},
-		Action: p.withAgent(0, many, p.verify),
+		Action: func(c *cli.Context) error {
+			// A read can take hours, so a path that will not do shows first.
+			if above := filepath.Dir(c.String("report")); c.String("report") != "" && p.served == nil {
+				if err := disk.MakeFolder(above, 0o777); err != nil {
+					return err
+				}
+				if _, err := disk.Writable(above); err != nil {
+					return err
+				}
+			}
+			return p.withAgent(0, many, p.verify)(c)
+		},
 	}
 }
 
 func (p *program) verify(c *cli.Context, a *agent.Agent) error {
 	report := c.String("report")
-	if report != "" {
-		// A read can take hours, so a path that will not do shows first.
-		if err := disk.MakeFolder(filepath.Dir(report), 0o777); err != nil {
-			return err
-		}
-		if _, err := disk.Writable(filepath.Dir(report)); err != nil {
-			return err
-		}
-	}
 	req := agent.VerifyRequest{Selection: selection(c), Repair: c.Bool("repair"), AllowMassDelete: c.Bool("allow-mass-delete"), Limit: c.Int("limit"), Evidence: report != ""}
 	all := []agent.Verification{}
 	err := a.Verify(c.Context, req, func(v agent.Verification) {
@@ -54,12 +58,17 @@ func (p *program) verify(c *cli.Context, a *agent.Agent) error {
 		outputErr = printJSON(p.stdout, all)
 	}
 	if report != "" {
-		outputErr = errors.Join(outputErr, disk.WriteFile(report, 0o600, func(w io.Writer) error { return printJSON(w, all) }))
+		var text bytes.Buffer
+		outputErr = errors.Join(outputErr, printJSON(&text, all), p.writeReport(report, text.Bytes()))
 	}
 	if outputErr != nil {
 		return errors.Join(outputErr, err)
 	}
 	return err
+}
+
+func writeReport(path string, data []byte) error {
+	return disk.WriteFile(path, 0o600, folder.Bytes(data))
 }
 
 func printVerification(w io.Writer, v agent.Verification) {
