@@ -72,6 +72,9 @@ func (a *Agent) Search(ctx context.Context, connection, pattern string, limit in
 		return nil, err
 	}
 	err = a.browse(ctx, connection, func(system source.System) error {
+		if divided, ok := system.(source.Divided); ok {
+			system = divided.For(a.Config.Defaults.Settings)
+		}
 		found, err = system.Search(ctx, source.Pattern(pattern), limit)
 		return err
 	})

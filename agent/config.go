@@ -252,7 +252,7 @@ func (l *loader) addEntity(in entry) error {
 	if e.Connection == "" {
 		return in.key.Errorf("%s needs the key \"connection\"", in.value.what)
 	}
-	settleCapture(&e.Settings)
+	settleCapture(&e.Settings, l.Connections[e.Connection])
 	err := e.settleShape(&l.Config)
 	if err != nil {
 		return in.value.Fail(err)

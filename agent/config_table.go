@@ -36,7 +36,7 @@ func tableKeys(t *source.TableSettings) Keys {
 		"change_documents": func(s Section) error {
 			d := &source.ChangeDocuments{}
 			t.ChangeDocuments = d
-			return s.readShort("class", Keys{"class": Text(&d.Class), "table": Text(&d.Table), "lag": Duration(&d.Lag)}, "class")
+			return s.readShort("class", joinKeys(&d.Join, Keys{"class": Text(&d.Class), "lag": Duration(&d.Lag)}), "class")
 		},
 		"change_log": func(s Section) error {
 			l := &source.ChangeLog{}
@@ -104,8 +104,9 @@ func loggedTables(into *[]source.Logged) Setting {
 	}
 }
 
-// settleCapture takes the capture method from the method's own setting, where it is not named.
-func settleCapture(s *source.Settings) {
+// settleCapture takes a capture method that is not named from its own setting, or else from the connection.
+func settleCapture(s *source.Settings, c source.Connection) {
+	d, defaults := c.(source.Defaulter)
 	switch t := s.Table; {
 	case s.Capture != "":
 	case t.ChangeLog != nil:
@@ -114,5 +115,7 @@ func settleCapture(s *source.Settings) {
 		s.Capture = source.ByChangeDocuments
 	case t.Watermark != nil:
 		s.Capture = source.ByWatermark
+	case defaults:
+		s.Capture = d.DefaultCapture(*s)
 	}
 }

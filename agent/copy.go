@@ -97,6 +97,9 @@ func (a *Agent) copyEntity(ctx context.Context, req CopyRequest) (Entity, error)
 		return e, err
 	}
 	s, connection := &e.Settings, a.Config.Connections[e.Connection]
+	if s.ReadsTable() {
+		s.Table.Reader = source.TableReader // the capture method, which may have said so, goes
+	}
 	e.Targets, e.oneOff, s.InitialOnly, s.DeltaOnly, s.Capture, s.Subscriber = nil, true, true, false, "", ""
 	if s.AllowUnreleased = s.AllowUnreleased || req.AllowUnreleased; req.NoKey || req.Key != nil {
 		s.Key, s.NoKey = req.Key, req.NoKey

@@ -328,7 +328,11 @@ func (in *intake) finishLoad() error {
 	if err != nil {
 		return err
 	}
-	counts, err := in.load.Finish(in.rules(state))
+	rules := in.rules(state)
+	if in.comparison != nil {
+		rules.Applied = in.comparison.Skip
+	}
+	counts, err := in.load.Finish(rules)
 	if in.result.Add(counts); err != nil {
 		return err
 	}

@@ -40,6 +40,9 @@ func (a *Agent) Plan(s Selection) (plans []Plan, err error) {
 func (a *Agent) plan(e *Entity, b binding, notes []byte) Plan {
 	live, _ := e.Source.Kept(notes)
 	p := Plan{Entity: e.Name, FullRead: unlessZero(a.wanted(e, b.state)), Subscribes: !live && e.Settings.Subscribes()}
+	if _, polls := e.Source.(source.Polling); polls && p.Subscribes {
+		p.Subscribes, p.FullRead = false, cmp.Or(p.FullRead, new("its capture settings have changed"))
+	}
 	if p.Subscribes && p.FullRead == nil {
 		p.FullRead = new("the subscription is new")
 	}

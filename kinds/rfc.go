@@ -10,16 +10,16 @@ import (
 	"github.com/spile-agent/spile/rfc/builtin"
 	"github.com/spile-agent/spile/rfc/sdk"
 	"github.com/spile-agent/spile/source"
-	"github.com/spile-agent/spile/source/pipeline"
 )
 
 func rfcConnection(s agent.Section) (_ source.Connection, err error) {
-	var library string
+	var library, readFunction string
 	var isBuiltin bool
 	var password agent.Password
 	params := map[string]string{}
 	keys := password.Keys()
 	keys["kind"], keys["params"], keys["library"] = nil, agent.Table(params), agent.Path(&library)
+	keys["read_table_function"] = agent.Text(&readFunction)
 	keys["driver"] = agent.Choice(&isBuiltin, map[string]bool{"sdk": false, "builtin": true})
 	if err := s.Read(keys, "params"); err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func rfcConnection(s agent.Section) (_ source.Connection, err error) {
 	if client != "" {
 		client = fmt.Sprintf("%03s", client)
 	}
-	return pipeline.NewConnection(dial, source.Logon{System: systemName(params), Client: client, User: params["user"]}), nil
+	return newRFCSystem(dial, source.Logon{System: systemName(params), Client: client, User: params["user"]}, readFunction), nil
 }
 
 func logsOnWithoutPassword(params map[string]string) bool {
@@ -79,8 +79,8 @@ func systemName(params map[string]string) string {
 // change when those do.
 func RFC(dial rfc.Dial, system, client string) func(agent.Section) (source.Connection, error) {
 	return func(s agent.Section) (source.Connection, error) {
-		var user string
-		err := s.Read(agent.Keys{"kind": nil, "user": agent.Text(&user)})
-		return pipeline.NewConnection(dial, source.Logon{System: system, Client: client, User: user}), err
+		var user, readFunction string
+		err := s.Read(agent.Keys{"kind": nil, "user": agent.Text(&user), "read_table_function": agent.Text(&readFunction)})
+		return newRFCSystem(dial, source.Logon{System: system, Client: client, User: user}, readFunction), err
 	}
 }

@@ -145,7 +145,7 @@ func (c *Comparison) Run(in Inspection) (Tally, Counts, error) {
 	if err != nil {
 		return d.Tally, Counts{}, err
 	}
-	counts, err := c.applyRun(changes)
+	counts, err := c.applyRun(changes, nil)
 	return d.Tally, counts, err
 }
 

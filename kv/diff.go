@@ -255,9 +255,12 @@ func (so *sorter) keep(changes run, m *merge, differing [][2]int32) error {
 }
 
 // applyRun makes a run's changes as it would a source's, a slab at a time.
-func (so *sorter) applyRun(changes run) (total Counts, err error) {
+func (so *sorter) applyRun(changes run, see func(*record.Batch) error) (total Counts, err error) {
 	err = so.mergeOnce([]run{changes}, 1, func(m *merge, rows []int32) error {
 		b, err := m.decode(so.schema, rows)
+		if err == nil && see != nil {
+			err = see(b)
+		}
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,8 @@ type Rules struct {
 	Allow func(Replacement) error
 	// OnlyStored leaves out the rows that the store lacks.
 	OnlyStored bool
+	// Applied, if set, sees the differences before they are applied.
+	Applied func(*record.Batch) error
 	// Ended, if set, changes the state in the transaction that ends the read.
 	Ended func(*Control)
 }
@@ -141,5 +143,5 @@ func (l *Load) reconcile(rules Rules) (Counts, error) {
 	if err != nil {
 		return Counts{}, err
 	}
-	return so.applyRun(changes)
+	return so.applyRun(changes, rules.Applied)
 }

@@ -59,6 +59,8 @@ func (s Settings) CheckCapture(own string) error {
 		return errors.New("`load: delta` takes only changes, and so cannot go with `capture: compare` or `key: none`")
 	case s.Capture == own && s.NoKey && !s.InitialOnly:
 		return fmt.Errorf("`capture: %s` applies changes by key, and so cannot go with `key: none`", own)
+	case s.Table.Needed() != "":
+		return fmt.Errorf("`%s` is for tables and views, which an sql connection reads, or an rfc connection with `reader: table`", s.Table.Needed())
 	case s.Capture != "" && s.Capture != own && s.Capture != Compare:
 		return fmt.Errorf("this kind of connection has no capture method %q; known are %s and %s", s.Capture, own, Compare)
 	}

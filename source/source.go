@@ -24,6 +24,15 @@ type Connection interface {
 	Source(Settings) (Source, error)
 }
 
+// Defaulter is a [Connection] whose capture method may be one with a name, where the settings name none.
+type Defaulter interface {
+	// DefaultCapture returns that name, or nothing.
+	DefaultCapture(Settings) string
+}
+
+// Polling is a [Source] that finds changes with no subscription. It is live once it has a position.
+type Polling interface{ Polls() }
+
 // Source is one entity in its system.
 type Source interface {
 	// Origin names where the rows come from. State is not used with another

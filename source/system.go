@@ -56,6 +56,12 @@ type System interface {
 	Forget(notes []byte, s Subscription) ([]byte, error)
 }
 
+// Divided is a [System] with several readers, which see different objects.
+type Divided interface {
+	// For returns the system as the reader of some settings sees it.
+	For(Settings) System
+}
+
 // Subject is an entity and what its source has noted.
 type Subject struct {
 	Entity string

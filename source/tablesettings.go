@@ -63,9 +63,9 @@ type Watermark struct {
 // ChangeDocuments says which entries of CDHDR and CDPOS name the entity's keys.
 type ChangeDocuments struct {
 	Class string
-	// Table is the one that CDPOS names, where that is not the entity's object.
-	Table string
-	Lag   time.Duration
+	// Join has the table that CDPOS names, where that is not the entity's object.
+	Join
+	Lag time.Duration
 }
 
 // ChangeLog names the logs that triggers fill.

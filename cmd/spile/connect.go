@@ -9,6 +9,7 @@ import (
 
 	"github.com/spile-agent/spile/agent"
 	"github.com/spile-agent/spile/kinds"
+	"github.com/spile-agent/spile/source"
 )
 
 const connectCategory = "To connect with no configuration file:"
@@ -48,6 +49,7 @@ func (p params) Set(text string) error {
 // connectFlags returns a command's own flags with those that say where to connect.
 func connectFlags(own ...cli.Flag) []cli.Flag {
 	own = append(own, windowFlag(), &cli.StringFlag{Name: "connection", Usage: "use the configuration's connection `NAME`", DefaultText: "its only one"})
+	own = append(own, &cli.StringFlag{Name: "reader", Usage: "RFC: read through the `READER` table, for tables and views, or pipeline", DefaultText: "pipeline"})
 	for _, key := range connectKeys {
 		own = append(own, &cli.StringFlag{Name: key[0], Usage: key[1], Category: connectCategory})
 	}
@@ -57,7 +59,17 @@ func connectFlags(own ...cli.Flag) []cli.Flag {
 }
 
 // withConnection is withAgent for a command that has [connectFlags].
-func (p *program) withConnection(args int, do func(*cli.Context, *agent.Agent) error) cli.ActionFunc {
+func (p *program) withConnection(args int, run func(*cli.Context, *agent.Agent) error) cli.ActionFunc {
+	do := func(c *cli.Context, a *agent.Agent) error {
+		switch reader := strings.ToLower(c.String("reader")); reader {
+		case "":
+		case source.TableReader, source.PipelineReader:
+			a.Config.Defaults.Settings.Table.Reader = reader
+		default:
+			return wrongUsage(c, "--reader must be table or pipeline")
+		}
+		return run(c, a)
+	}
 	return withArgs(args, args, func(c *cli.Context) error {
 		keys, rfcParams := map[string]string{}, c.Generic("param").(params)
 		for _, key := range append(connectKeys, [2]string{"insecure"}) {

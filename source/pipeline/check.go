@@ -110,7 +110,7 @@ func (k *checker) engine() bool {
 	case answers:
 		k.report(source.Unsure("engine", "it runs, and does not give its version: "+versionErr.Error()))
 	default:
-		k.report(source.Judge("engine", "", versionErr, "it takes S/4HANA 2020 or later and S_RFC for the DHAPE_GRAPH modules; without them, use a connection of `kind: odata`"))
+		k.report(source.Judge("engine", "", versionErr, "it takes S/4HANA 2020 or later and S_RFC for the DHAPE_GRAPH modules; without them, use `reader: table` or a connection of `kind: odata`"))
 		return false
 	}
 	if !answers {
@@ -208,7 +208,7 @@ func (k *checker) entity(subject source.Subject) {
 		report(settings.JudgeFullReads())
 	case listed:
 		report(source.Judge("deletes", "change data capture reports them", unless(v.changeCapture, object+" has no change data capture"),
-			"annotate it with delta.changeDataCapture, or set `capture: compare`"))
+			"annotate it with delta.changeDataCapture, or set `capture: compare` and `reader: pipeline`"))
 	default:
 		report(source.Unsure("deletes", why))
 	}

@@ -11,7 +11,16 @@ import (
 	"github.com/spile-agent/spile/source/envelope"
 )
 
-const cdsFolder = "/CDS"
+const (
+	cdsFolder   = "/CDS"
+	tableRemedy = "a table or view is read with `reader: table` (--reader table)"
+)
+
+// Refused tells whether SAP itself turned a call down, as where it has no engine.
+func Refused(err error) bool {
+	_, aborted := rfc.AbortedWith(err)
+	return aborted || is[*rfc.Exception](err)
+}
 
 // browserError is an answer of the metadata browser that is no success.
 type browserError struct{ status, text string }
@@ -25,7 +34,9 @@ func (s session) browser(service, path string, parameters ...string) ([]byte, er
 		in.Tables["IT_PARAMETERS"] = append(in.Tables["IT_PARAMETERS"], rfc.Fields{"NAME": rfc.Text(pair[0]), "VALUE": rfc.Text(pair[1])})
 	}
 	out, err := s.call("DHAMB_SERVICE_"+service, in)
-	if err != nil {
+	if Refused(err) {
+		return nil, fmt.Errorf("%w; the pipeline engine is missing or closed to this user, and %s", err, tableRemedy)
+	} else if err != nil {
 		return nil, err
 	}
 	result := out.Fields["EV_RESULT_JSON"].Text
@@ -49,7 +60,7 @@ type column struct {
 func (s session) definition(object string) (d definition, err error) {
 	d.result, err = s.browser("DSET_DEFINITION", cdsFolder+"/"+object)
 	if is[*browserError](err) {
-		return d, fmt.Errorf("SAP has no definition of CDS entity %s for this user (%w); check `object` and the user's authorisations", object, err)
+		return d, fmt.Errorf("SAP has no definition of CDS entity %s for this user (%w); check `object` and the user's authorisations; %s", object, err, tableRemedy)
 	} else if err != nil {
 		return d, err
 	}

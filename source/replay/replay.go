@@ -18,6 +18,7 @@ import (
 	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/source/envelope"
 	"github.com/spile-agent/spile/source/odata/feed"
+	"github.com/spile-agent/spile/source/table"
 )
 
 // Connection is a folder with a subfolder for each object.
@@ -45,8 +46,11 @@ func (r *replay) Origin() map[string]string { return map[string]string{"kind": "
 func (r *replay) Subscription() string { return "" }
 
 func (r *replay) Decode(p source.Package, known *record.Schema) (source.Decoded, error) {
-	if p.Format == feed.Format {
+	switch p.Format {
+	case feed.Format:
 		return feed.Decoder{Settings: r.Settings}.Decode(p, known)
+	case table.Format:
+		return table.Decoder{Settings: r.Settings}.Decode(p, known)
 	}
 	return envelope.Decoder{Settings: r.Settings}.Decode(p, known)
 }
@@ -136,6 +140,10 @@ func (r reader) read(ctx context.Context, names []string, read string, edit func
 		p, err := source.ReadRecording(filepath.Join(r.folder, name))
 		if err != nil {
 			return err
+		}
+		if p.Phase == source.Keys {
+			r.Warn(name + " is part of a comparison of keys, which is not replayed")
+			p.Phase, p.Context, p.Data = source.Changes, nil, nil
 		}
 		// A recording of changes says that the load before it had ended.
 		p.Last = p.Last || p.Phase == source.Changes

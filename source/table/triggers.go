@@ -31,8 +31,8 @@ type Log struct {
 
 // logName is the usual name of a table's log, which is in the same schema.
 func logName(base string) string {
-	name := base[strings.LastIndexByte(base, '.')+1:]
-	schema, prefix := strings.TrimSuffix(base, name), "ZLOG_"
+	schema, name := splitName(base)
+	prefix := "ZLOG_"
 	if name == strings.ToLower(name) {
 		prefix = "zlog_"
 	}
