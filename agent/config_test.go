@@ -97,7 +97,7 @@ func TestAMistakeNamesItsLineAndTheWayOut(t *testing.T) {
 		{"driver: builtin", "driver: builtin\n    window: 22:00-06:00 Mars/Base", "unknown time zone"},
 		{"driver: builtin", "driver: builtin\n    max_connections: 0", "from 1 to 100"},
 		{"time_as: micros", "reconcile: weekly", "is not a time"},
-		{"time_as: micros", "load: delta\n    capture: compare", "takes only changes"},
+		{"time_as: micros", "load: delta\n    reader: pipeline\n    capture: compare", "takes only changes"},
 		{"time_as: micros", "filter: Plant eq", "spile.yaml:15: filter: it ends where a value"},
 		{"time_as: micros", "pseudonymize: [A]", "needs a top-level secret_env"},
 		{"time_as: micros", "columns: []", "`columns` is empty"},

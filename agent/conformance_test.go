@@ -155,7 +155,7 @@ func TestCompareFindsEveryChangeWithNoSubscription(t *testing.T) {
 			} else {
 				r.fails("set `capture: compare`")
 			}
-			r.set("capture: Compare")
+			r.set("capture: Compare", "reader: pipeline")
 			for range 3 {
 				if !r.sync().FullRead {
 					t.Error("a round read nothing")
@@ -169,7 +169,7 @@ func TestCompareFindsEveryChangeWithNoSubscription(t *testing.T) {
 
 func TestAViewWithNoKey(t *testing.T) {
 	onBothSources(t, "ZI_NoKey", func(r *rig) {
-		r.set("capture: compare")
+		r.set("capture: compare", "reader: pipeline")
 		r.fails("or to `none`")
 		if r.sim.FullReads() != 0 {
 			r.Error("SAP was put to work for nothing")

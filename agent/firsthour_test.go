@@ -49,7 +49,7 @@ func TestCheck(t *testing.T) {
 		{route{}, "ZI_Unreleased", "", "released failed"},
 		{route{}, "ZI_Unreleased", "allow_unreleased: true", "released ok"},
 		{route{}, "ZI_NoDelta", "", "deletes failed"},
-		{route{}, "ZI_NoKey", "capture: compare", "key failed, deletes ok"},
+		{route{}, "ZI_NoKey", "capture: compare, reader: pipeline", "key failed, deletes ok"},
 		{route{}, "ZI_NoKey", "key: none", "key ok, deletes ok"},
 		{route{}, orders, "key: Nothing", "key failed"},
 		{route{overOData: true}, orders, "", "logon ok, service ok, extractable ok, released unknown, key ok, deletes unknown, subscription ok"},

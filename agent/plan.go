@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/spile-agent/spile/kv"
+	"github.com/spile-agent/spile/source"
 )
 
 // Plan is what a round would cause in SAP, as far as the state tells.

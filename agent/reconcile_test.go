@@ -68,7 +68,7 @@ func TestAnUnchangedComparisonPublishesNothing(t *testing.T) {
 		if got := r.sync(); !got.FullRead || len(got.Published) > 0 {
 			r.Errorf("result = %+v", got)
 		}
-	}, "capture: compare")
+	}, "capture: compare", "reader: pipeline")
 }
 
 func TestATransportThatChangesColumns(t *testing.T) {
@@ -307,7 +307,7 @@ func TestADryRunListsWhatASyncWouldCause(t *testing.T) {
 		plan("", false)
 		r.pass(week)
 		plan("over 168h", false)
-		r.set("capture: compare")
+		r.set("capture: compare", "reader: pipeline")
 		plan("compares", false)
 	})
 }

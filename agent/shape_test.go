@@ -124,7 +124,7 @@ func TestNamesAndConstants(t *testing.T) {
 }
 
 func TestODataIsAskedOnlyForWhatIsNeeded(t *testing.T) {
-	settings := []string{"capture: compare", "columns: [SalesOrder, SoldToParty]", `filter: "SalesOrganization in ('1010', '''&=') and HeaderNote like '%' and CreationDate lt 2030-01-01"`}
+	settings := []string{"capture: compare", "reader: pipeline", "columns: [SalesOrder, SoldToParty]", `filter: "SalesOrganization in ('1010', '''&=') and HeaderNote like '%' and CreationDate lt 2030-01-01"`}
 	r := route{overOData: true, gateway: true}.rig(t, orders, settings...)
 	want := r.cells(func(cell func(string) string) bool { return cell("SalesOrganization") == "1010" }, "SalesOrder", "SoldToParty")
 	r.same(want, r.run().Rows)

@@ -74,7 +74,7 @@ func (e *entity) Read(ctx context.Context, side source.Round) iter.Seq2[source.P
 		if r.at, err = parsePosition(standing.Position); err != nil {
 			return err
 		}
-		if !e.Subscribes() && side.Request().Task != source.Snapshot && !standing.Wanted && r.at.Capture == captureDigest(e.Settings) {
+		if !e.Subscribes() && side.Request().Task != source.Snapshot && !standing.Wanted && r.at.Load == nil && r.at.Capture == captureDigest(e.Settings) {
 			return nil
 		}
 		return e.connection.visit(ctx, func(reader Reader) (err error) {
