@@ -35,6 +35,9 @@ func allCases() []benchCase {
 		{name: "postgres", title: `PostgreSQL load, with psql's \copy in DuckDB's place`, load: postgresLoad},
 		{name: "reconcile", title: "reconcile of unchanged rows, unsorted", load: unsortedLoad, again: "reload", alone: true},
 		{name: "verify", title: "verify of unchanged rows, unsorted", load: unsortedLoad, again: "verify", alone: true},
+		{name: "changefiles", title: "all rows to change files as Parquet", load: sortedLoad, publish: toChangeFiles("parquet"), alone: true},
+		{name: "changefiles-csv", title: "all rows to change files as CSV", load: sortedLoad, publish: toChangeFiles("csv"), alone: true},
+		{name: "changefiles-jsonl", title: "all rows to change files as JSON Lines", load: sortedLoad, publish: toChangeFiles("jsonl"), alone: true},
 		{name: "kafka", title: "all rows to Kafka as JSON", load: sortedLoad, publish: toKafka("json"), alone: true},
 		{name: "kafka-avro", title: "all rows to Kafka as Avro", load: sortedLoad, publish: toKafka("avro"), alone: true},
 	}

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 )
@@ -18,12 +16,8 @@ func toKafka(format string) func(context.Context, trial) (outcome, error) {
 			return outcome{}, err
 		}
 		defer cluster.Close()
-		config := fmt.Appendf([]byte(spileConfig), "targets: {bus: {kind: kafka, brokers: %q, format: %s}}\n", cluster.ListenAddrs()[0], format)
-		if err := os.WriteFile(filepath.Join(t.dir, "spile.yaml"), config, 0o644); err != nil {
-			return outcome{}, err
-		}
 		s := t.tool.(spile)
-		o, err := s.command(ctx, t.dir, "recover")
+		o, err := t.publishTo(ctx, fmt.Sprintf("kind: kafka, brokers: %q, format: %s", cluster.ListenAddrs()[0], format))
 		if p := cluster.PartitionInfo(entityName, 0); err == nil && (p == nil || p.HighWatermark != int64(s.data.rows)) {
 			err = fmt.Errorf("for %d rows the topic has %+v", s.data.rows, p)
 		}
