@@ -19,6 +19,7 @@ func All() agent.Kinds {
 		Connections: map[string]func(agent.Section) (source.Connection, error){
 			"rfc":    rfcConnection,
 			"odata":  odataConnection,
+			"sql":    sqlConnection,
 			"replay": replayConnection,
 		},
 		Targets: map[string]func(agent.Section) (target.Target, error){

@@ -107,7 +107,7 @@ func (l *changeLog) definition(sequence, operation, written string) string {
 // fits refuses the names that a reader looks for, and that cannot be cut.
 func (l *changeLog) fits(longestTable, longestColumn int) error {
 	if len(l.name) > longestTable {
-		return fmt.Errorf("the log's name %s is longer than %d characters; give the entity a shorter one", l.name, longestTable)
+		return fmt.Errorf("the log's name %s is longer than %d characters; name a shorter one, as in `change_log: ZLOG_1`", l.name, longestTable)
 	}
 	for _, c := range l.key {
 		if name := table.LogKeyPrefix + c.name; len(name) > longestColumn {
@@ -157,8 +157,21 @@ func (r *reader) changeLog(ctx context.Context, log table.Log) (*changeLog, erro
 	}, r.logs.family, base.schema, base.name)
 }
 
-// Scripts gives what makes, removes and prunes a log, which need not exist.
-func (r *reader) Scripts(ctx context.Context, log table.Log, keep time.Duration) (source.LogScripts, error) {
+// Scripts gives what makes, removes and prunes each log, which need not exist.
+func (s *Server) Scripts(ctx context.Context, logs []table.Log, keep time.Duration) ([]source.LogScripts, error) {
+	r, err := s.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	all := make([]source.LogScripts, len(logs))
+	for i := 0; err == nil && i < len(logs); i++ {
+		all[i], err = r.scripts(ctx, logs[i], keep)
+	}
+	return all, err
+}
+
+func (r *reader) scripts(ctx context.Context, log table.Log, keep time.Duration) (source.LogScripts, error) {
 	l, err := r.changeLog(ctx, log)
 	if err == nil {
 		err = l.fits(r.logs.longestName, r.logs.longestName)

@@ -22,7 +22,7 @@ import (
 func (r rig) logged(object, name string) (table.Log, source.LogScripts) {
 	q := r.all(object)
 	log := table.Log{Name: name, Base: q.Table, Key: q.Key}
-	scripts := must(r.Scripts(r.t.Context(), log, time.Hour))
+	scripts := must(r.scripts(r.t.Context(), log, time.Hour))
 	r.db.Exec(r.t, strings.Join(scripts.Make.Statements, ";"))
 	return log, scripts
 }
@@ -58,7 +58,7 @@ func TestTheTriggersLogEveryKeyThatChanges(t *testing.T) {
 	same(t, len(must(r.Search(t.Context(), "*", 9))), 1)
 
 	log.Name += "x"
-	_, err := r.Scripts(t.Context(), log, time.Hour)
+	_, err := r.scripts(t.Context(), log, time.Hour)
 	fails(t, err, "longer than 63")
 }
 
@@ -105,7 +105,7 @@ func TestTheScriptsForTheOtherServers(t *testing.T) {
 		}
 		r, script, q := scriptedRig(t, c.d, client, number)
 		log := table.Log{Name: "s.ZLOG", Base: q.Table, Key: q.Key}
-		all = append(all, must(r.Scripts(t.Context(), log, time.Hour)))
+		all = append(all, must(r.scripts(t.Context(), log, time.Hour)))
 
 		script.replies = [][][]driver.Value{nil, {{"insert", "INSERT INTO zlog (a)"}, {"update", "INSERT INTO ZLOG2"}, {"delete", c.d.Quote("ZLOG")}}}
 		same(t, must(r.MissingTriggers(t.Context(), log)), []string{"update"})

@@ -55,6 +55,14 @@ func (s *Server) Logon() source.Logon {
 
 // Open is a [table.Open].
 func (s *Server) Open(ctx context.Context) (table.Reader, error) {
+	r, err := s.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (s *Server) open(ctx context.Context) (*reader, error) {
 	password, err := s.server.Password(ctx)
 	if err != nil {
 		return nil, err
@@ -63,8 +71,5 @@ func (s *Server) Open(ctx context.Context) (table.Reader, error) {
 		opened, err := dial(ctx, s.server, password)
 		return opened, s.server.Explain(err)
 	})
-	if err := r.with(ctx, func(session) error { return nil }); err != nil {
-		return nil, err
-	}
-	return r, nil
+	return r, r.with(ctx, func(session) error { return nil })
 }
