@@ -25,6 +25,7 @@ func All() agent.Kinds {
 		Targets: map[string]func(agent.Section) (target.Target, error){
 			"snapshot":    snapshotTarget,
 			"changefiles": changeFilesTarget,
+			"deltalake":   deltaLakeTarget,
 			"kafka":       kafkaTarget,
 		},
 	}

@@ -27,6 +27,7 @@ func TestRemoteFolders(t *testing.T) {
 			"snapshot":     snapshot(onServer(server), ""),
 			"partitions":   snapshot(onServer(server), ", partition_by: note"),
 			"change files": changeFiles(onServer(server), ", group_delta_by: date"),
+			"Delta table":  deltaLake(onServer(server), ""),
 		} {
 			t.Run(name, func(t *testing.T) { conform(t, start) })
 		}

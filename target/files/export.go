@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path"
 	"strings"
@@ -118,6 +119,20 @@ func (p Place) Prune(ctx context.Context, old []string, written []folder.Written
 			if err := p.Remove(ctx, name); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// Each gives those of some files that are there.
+func (p Place) Each(ctx context.Context, names []string, do func(location string, content io.Reader) error) error {
+	for _, name := range names {
+		file, err := p.Get(ctx, name)
+		if err == nil {
+			err = errors.Join(do(p.Locate(name), file), file.Close())
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
 	return nil

@@ -91,16 +91,11 @@ func (t Target) open(ctx context.Context, entity string, do func(*publication) e
 // EachFile implements [target.Filed].
 func (t Target) EachFile(ctx context.Context, entity string, do func(string, io.Reader) error) error {
 	return t.open(ctx, entity, func(p *publication) error {
+		var names []string
 		for _, f := range p.old.Files {
-			file, err := p.Get(ctx, f.Name)
-			if err == nil {
-				err = errors.Join(do(p.Locate(f.Name), file), file.Close())
-			}
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+			names = append(names, f.Name)
 		}
-		return nil
+		return p.Each(ctx, names, do)
 	})
 }
 
