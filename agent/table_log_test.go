@@ -128,11 +128,11 @@ func TestRealTriggers(t *testing.T) {
 		r.follows()
 	}
 
-	const restart = "SELECT setval(pg_get_serial_sequence('zlog_orders', 'seq'), 1, false)"
+	const restart = `SELECT setval(pg_get_serial_sequence('zlog_orders', 'SEQ'), 1, false)`
 	r.db.Exec(t, "DELETE FROM zlog_orders", restart)
 	r.churn(20)
 	r.reconciles()
-	r.db.Exec(t, "DELETE FROM zlog_orders WHERE seq < 10", restart)
+	r.db.Exec(t, `DELETE FROM zlog_orders WHERE "SEQ" < 10`, restart)
 	r.churn(1)
 	if got := r.fails("has gone back"); !errors.Is(got.Err, agent.ErrHeld) {
 		t.Error(got.Err)
@@ -161,13 +161,17 @@ func logRounds(tb testing.TB, rows int) (sim *sapsim.Server, change, take func()
 }
 
 func TestALogRoundLooksOnlyAtItsChanges(t *testing.T) {
-	sim, change, take := logRounds(t, 2000)
-	sim.Table("VBAK").Churn(500)
-	take()
-	change()
-	before := sim.RowsExamined()
-	if take(); sim.RowsExamined()-before > 100 {
-		t.Errorf("ten changes had SAP look at %d rows", sim.RowsExamined()-before)
+	examined := func(rows int) int {
+		sim, change, take := logRounds(t, rows)
+		sim.Table("VBAK").Churn(rows / 4)
+		take()
+		change()
+		before := sim.RowsExamined()
+		take()
+		return sim.RowsExamined() - before
+	}
+	if small, large := examined(200), examined(2000); large > small*3/2 {
+		t.Errorf("ten changes had SAP look at %d rows, and at %d with ten times the table and the log", small, large)
 	}
 }
 

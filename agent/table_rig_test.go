@@ -2,7 +2,9 @@ package agent_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -94,7 +96,7 @@ func (r tableRig) installTriggers() {
 	logs, err := r.Triggers(r.Context(), "e", week)
 	fixture.Check(r, err)
 	for _, log := range logs {
-		r.db.Exec(r, log.Make.Text(log.Terminator))
+		r.db.Exec(r.T, log.Make.Text(log.Terminator))
 	}
 }
 
@@ -151,18 +153,34 @@ func (r tableRig) watching(see func(source.Package), do func()) {
 	do()
 }
 
-// stopsAfter runs a round that is cut off after so many packages with rows.
+// cutOff is a source that fails after so many packages with rows.
+type cutOff struct {
+	source.Source
+	packages int
+}
+
+func (c cutOff) Read(ctx context.Context, round source.Round) iter.Seq2[source.Package, error] {
+	return source.Packages(func(put func(source.Package) error) error {
+		for p, err := range c.Source.Read(ctx, round) {
+			if err == nil {
+				err = put(p)
+			}
+			if c.packages -= min(len(p.Data), 1); err == nil && c.packages == 0 {
+				err = errors.New("cut off")
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
 func (r tableRig) stopsAfter(packages int) {
 	r.Helper()
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
-	r.watching(func(p source.Package) {
-		if packages -= min(len(p.Data), 1); packages == 0 {
-			cancel()
-		}
-	}, func() {
-		if r.round(ctx, agent.SyncRequest{}).Err == nil {
-			r.Fatal("the round was not cut off")
-		}
-	})
+	e := &r.Config.Entities[0]
+	plain := e.Source
+	e.Source = cutOff{plain, packages}
+	r.fails("cut off")
+	e.Source = plain
 }

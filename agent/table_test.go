@@ -95,7 +95,7 @@ func TestAnInsertAndADeleteWhilePageTwoIsRead(t *testing.T) {
 				return
 			}
 			if r.db != nil {
-				r.db.Exec(r, "DELETE FROM orders WHERE id = 1; INSERT INTO orders VALUES (0, 'first')")
+				r.db.Exec(r.T, "DELETE FROM orders WHERE id = 1; INSERT INTO orders VALUES (0, 'first')")
 			} else if r.table.Put(sapsim.Row{"VBELN": "0000000000", "WAERK": "EUR"}); r.object == "VBAP" {
 				r.table.Delete(first[:2]...)
 			} else {
@@ -332,19 +332,19 @@ func TestBrowsingAndCopyingTables(t *testing.T) {
 
 func TestMistakesInATablesSettings(t *testing.T) {
 	for settings, want := range map[string]string{
-		"capture: change_documents":                              "needs the object class",
-		"reader: table, capture: odp":                          "no capture method",
-		"reader: pipeline, watermark: A":                       "is for tables and views",
-		"watermark: A, key: none":                              "cannot go with `key: none`",
-		"watermark: {time: T}":                                   "without a `column`",
-		"watermark: {column: A, on: [B]}":                        "no `table`",
-		"watermark: {colum: A}":                                  `did you mean "column"`,
-		"change_log: {mapping: {of: T}}":                         "must be a list",
-		"reader: table, initial_join: {table: T}":              `needs the key "filter"`,
-		"capture: compare, load: delta":                        "takes only changes",
-		"capture: compare, subscriber: S":                      "no subscription",
-		"watermark: A, find_deletes: often":                    "is not a time",
-		"reader: none": "not known",
+		"capture: change_documents":               "needs the object class",
+		"reader: table, capture: odp":             "no capture method",
+		"reader: pipeline, watermark: A":          "is for tables and views",
+		"watermark: A, key: none":                 "cannot go with `key: none`",
+		"watermark: {time: T}":                    "without a `column`",
+		"watermark: {column: A, on: [B]}":         "no `table`",
+		"watermark: {colum: A}":                   `did you mean "column"`,
+		"change_log: {mapping: {of: T}}":          "must be a list",
+		"reader: table, initial_join: {table: T}": `needs the key "filter"`,
+		"capture: compare, load: delta":           "takes only changes",
+		"capture: compare, subscriber: S":         "no subscription",
+		"watermark: A, find_deletes: often":       "is not a time",
+		"reader: none":                            "not known",
 	} {
 		text, _, _ := strings.Cut(goodConfig, "  orders:")
 		if _, err := load(t, text+"  e: {connection: s4, object: T, "+settings+"}"); err == nil || !strings.Contains(err.Error(), want) {

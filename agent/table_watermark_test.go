@@ -74,8 +74,8 @@ func TestAViewsAnnotationsNameItsWatermark(t *testing.T) {
 
 func TestWatermarksOfADatabase(t *testing.T) {
 	for name, c := range map[string][2]string{
-		"local timestamp": {"a timestamp DEFAULT now() AT TIME ZONE 'America/Denver'", "a"},
-		"UTC timestamp":   {"a timestamp DEFAULT now() AT TIME ZONE 'UTC'", "a"},
+		"local timestamp": {"a timestamp DEFAULT localtimestamp", "a"},
+		"UTC timestamp":   {"a timestamp DEFAULT timezone('UTC', now())", "a"},
 		"date and time":   {"a date DEFAULT current_date, ADD b time DEFAULT localtime", "{column: a, time: b}"},
 		"SAP's text":      {"a varchar(8) DEFAULT to_char(now(), 'YYYYMMDD'), ADD b varchar(6) DEFAULT to_char(now(), 'HH24MISS')", "{column: a, time: b}"},
 		"SAP's number":    {"a numeric(15) DEFAULT to_char(now() AT TIME ZONE 'UTC', 'YYYYMMDDHH24MISS')::numeric", "a"},
