@@ -27,6 +27,7 @@ func All() agent.Kinds {
 			"changefiles": changeFilesTarget,
 			"deltalake":   deltaLakeTarget,
 			"kafka":       kafkaTarget,
+			"database":    databaseTarget,
 		},
 	}
 }

@@ -69,7 +69,7 @@ func postgresFailure(err error) error {
 		return err
 	case strings.Contains(e.Message, "row-level security"):
 		return fmt.Errorf("%s; give the user BYPASSRLS, or add row_security=on to url to read only the rows that it is shown", e.Message)
-	case len(e.Code) > 2 && slices.Contains([]string{"08", "0A", "25", "3D", "3F", "40", "42", "53", "54", "55", "57", "58"}, e.Code[:2]):
+	case len(e.Code) > 2 && slices.Contains([]string{"08", "0A", "23", "25", "2B", "3D", "3F", "40", "42", "53", "54", "55", "57", "58"}, e.Code[:2]):
 		return fmt.Errorf("%s (SQLSTATE %s)", e.Message, e.Code)
 	}
 	return Postgres.withheld(e.Code)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/target"
 	"github.com/spile-agent/spile/target/files"
 	"github.com/spile-agent/spile/target/folder"
 	"github.com/spile-agent/spile/target/format"
@@ -27,7 +28,7 @@ func (s *dataset) deltaFolder() string   { return s.Entity + "/delta" }
 func (s *dataset) deliver() error {
 	p := &s.plan
 	at := time.UnixMicro(p.Stamp).UTC()
-	rows, err := newRows(s.Table.Schema(), *p)
+	rows, err := target.NewRows(s.Table.Schema(), target.Additions{StampAt: p.stampAt, Epoch: p.To.Epoch})
 	if err != nil {
 		return err
 	}
@@ -39,10 +40,10 @@ func (s *dataset) deliver() error {
 			return err
 		}
 	}
-	if err := s.describe(rows.schema, slices.Compact(described)); err != nil {
+	if err := s.describe(rows.Schema, slices.Compact(described)); err != nil {
 		return err
 	}
-	out := files.Output{Entity: s.Entity, Table: s.Table, Layout: parquetw.Layout{Columns: rows.schema.Columns}, Format: s.Format, MaxBytes: s.MaxBytes, Timeless: true}
+	out := files.Output{Entity: s.Entity, Table: s.Table, Layout: parquetw.Layout{Columns: rows.Schema.Columns}, Format: s.Format, MaxBytes: s.MaxBytes, Timeless: true}
 	uploads, n := folder.NewUploads(s.ctx, s.Folder), 0
 	series, err := out.Series(func() (format.File, error) {
 		// A reader who has a file of changes must have all earlier ones.
@@ -66,8 +67,8 @@ func (s *dataset) deliver() error {
 	return s.save()
 }
 
-func (s *dataset) fill(series *format.Series, rows *rows) (err error) {
-	write := func(b *record.Batch) error { return series.WriteBatch(rows.of(b)) }
+func (s *dataset) fill(series *format.Series, rows *target.Rows) (err error) {
+	write := func(b *record.Batch) error { return series.WriteBatch(rows.Of(b)) }
 	if !s.plan.initial() {
 		err = s.Table.EachChange(s.plan.From, s.plan.To.Counter, write)
 	} else if err = series.Start(); err == nil {

@@ -57,7 +57,7 @@ func describeColumn(c record.Column, key bool) column {
 	}[c.Type.Kind]
 	out := column{Name: c.Name, Nullable: !key || !c.Type.IsText(), PrimaryKey: key}
 	switch {
-	case c.Name == operationColumn:
+	case c.Name == target.OperationColumn:
 		names, out.Length = [2]string{"NVARCHAR", "string"}, 1
 	case c.Type.IsText():
 		names, out.Length = [2]string{"NVARCHAR", "string"}, longest
@@ -67,7 +67,7 @@ func describeColumn(c record.Column, key bool) column {
 		out.Precision, out.Scale = c.Type.Precision, &c.Type.Scale
 	}
 	out.DataType, out.Properties = names[0], []property{{"com.sap.vflow", "vtype-template", names[1]}}
-	if slices.Contains([]string{operationColumn, sequenceColumn, timestampColumn}, c.Name) {
+	if slices.Contains([]string{target.OperationColumn, target.SequenceColumn, target.TimestampColumn}, c.Name) {
 		out.Properties = append(out.Properties, property{flowNamespace, "semanticType", "_change_mode"})
 	}
 	return out

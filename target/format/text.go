@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -25,6 +26,13 @@ type Speller struct {
 	// cells holds for each column its null and then its values, and vectors the rows.
 	cells   []record.Blobs
 	vectors []record.Vector
+}
+
+// NewDelimited returns a speller of values with a delimiter between them.
+func NewDelimited(columns []record.Column, delimiter, null string, value func(dst []byte, v *record.Vector, i int, t record.Type) []byte) *Speller {
+	before := slices.Repeat([][]byte{[]byte(delimiter)}, len(columns))
+	before[0] = nil
+	return &Speller{columns: columns, before: before, null: null, value: value}
 }
 
 // Take makes the rows of one vector for each column those that AppendRow spells.
