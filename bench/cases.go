@@ -16,6 +16,8 @@ type benchCase struct {
 	partitionBy   string
 	// alone is set where DuckDB only loads the sorted rows once, to check spile's.
 	alone bool
+	// fed is set where publish applies those changes, and the rate counts them.
+	fed input
 	// again is a command that is timed after the load, and must change nothing.
 	again string
 	// publish is timed after the load, and feeds a target.
@@ -40,6 +42,8 @@ func allCases() []benchCase {
 		{name: "changefiles-jsonl", title: "all rows to change files as JSON Lines", load: sortedLoad, publish: toChangeFiles("jsonl"), alone: true},
 		{name: "kafka", title: "all rows to Kafka as JSON", load: sortedLoad, publish: toKafka("json"), alone: true},
 		{name: "kafka-avro", title: "all rows to Kafka as Avro", load: sortedLoad, publish: toKafka("avro"), alone: true},
+		{name: "database", title: "all rows to PostgreSQL", load: sortedLoad, publish: toPostgres, alone: true},
+		{name: "database-changes", title: "1% scattered changes to the store and PostgreSQL", load: sortedLoad, publish: toPostgres, alone: true, fed: onePercent},
 	}
 }
 

@@ -3,7 +3,7 @@
 //
 //	go run ./bench [-rows N] [-runs N] [-cases a,b] [-dir PATH] [-spile PATH]
 //
-// It needs the duckdb command on PATH, and for one case PostgreSQL's programs.
+// It needs the duckdb command on PATH, and for some cases PostgreSQL's programs.
 // Both tools run as whole processes, in turn, with fsync on.
 package main
 
@@ -79,9 +79,12 @@ func run(ctx context.Context, o options, out io.Writer) error {
 		if err != nil {
 			return fmt.Errorf("case %s: %w", c.name, err)
 		}
-		if c.alone {
+		switch {
+		case c.fed == onePercent:
+			fmt.Fprintln(out, r.rowAlone(c.title, max(o.rows/100, 1)))
+		case c.alone:
 			fmt.Fprintln(out, r.rowAlone(c.title, o.rows))
-		} else {
+		default:
 			fmt.Fprintln(out, r.row(c.title))
 		}
 	}

@@ -57,7 +57,7 @@ func (b *bench) measure(ctx context.Context, c benchCase) (result, error) {
 	for i, tool := range b.tools {
 		trials[i] = trial{tool, c, filepath.Join(root, fmt.Sprint(i))}
 		if c.alone && i > 0 {
-			trials[i].benchCase = benchCase{load: sortedLoad}
+			trials[i].benchCase = benchCase{load: sortedLoad, changes: c.fed}
 		}
 		var err error
 		if timed[i], err = trials[i].prepare(ctx); err != nil {

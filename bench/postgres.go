@@ -62,10 +62,7 @@ func (p psql) fill(ctx context.Context, work string) error {
 // measurePostgres is measure with psql in DuckDB's place, and the server on this machine.
 func (b *bench) measurePostgres(ctx context.Context, c benchCase) (r result, err error) {
 	p := psql{duckDB: b.duck}
-	if p.program, err = testpg.Program("psql"); err != nil {
-		return r, err
-	}
-	if p.db, err = testpg.Create(ctx); err != nil {
+	if err := p.open(ctx); err != nil {
 		return r, err
 	}
 	defer func() { err = errors.Join(err, p.db.Drop(context.WithoutCancel(ctx))) }()
