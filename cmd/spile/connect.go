@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/spile-agent/spile/agent"
+	"github.com/spile-agent/spile/internal/sqlconn"
 	"github.com/spile-agent/spile/kinds"
 	"github.com/spile-agent/spile/source"
 )
@@ -16,7 +17,7 @@ const connectCategory = "To connect with no configuration file:"
 
 // connectKeys are the flags that stand for the keys of a connection, or of its params.
 var connectKeys = [][2]string{
-	{"url", "OData: the `URL` of the services' folder"},
+	{"url", "the `URL` of the folder of OData's services, or of a database"},
 	{"ashost", "RFC: the application server's `HOST`"},
 	{"sysnr", "RFC: the instance `NUMBER`"},
 	{"dest", "RFC: the `NAME` of an entry in sapnwrfc.ini"},
@@ -27,7 +28,7 @@ var connectKeys = [][2]string{
 	{"driver", "RFC: sdk or builtin"},
 	{"library", "RFC: the `PATH` of SAP's RFC library"},
 	{"token-url", "OData: the OAuth token endpoint's `URL`"},
-	{"ca-file", "OData: the `FILE` of a private CA"},
+	{"ca-file", "OData and SQL: the `FILE` of a private CA"},
 	{"cert-file", "OData: the `FILE` of a client certificate"},
 	{"key-file", "OData: the `FILE` of its key"},
 }
@@ -55,7 +56,7 @@ func connectFlags(own ...cli.Flag) []cli.Flag {
 	}
 	return append(own,
 		&cli.GenericFlag{Name: "param", Usage: "RFC: a further parameter, as `NAME=VALUE`", Value: params{}, Category: connectCategory},
-		&cli.BoolFlag{Name: "insecure", Usage: "OData: allow plain http", DisableDefaultText: true, Category: connectCategory})
+		&cli.BoolFlag{Name: "insecure", Usage: "OData: allow plain http; SQL: do not require verified TLS", DisableDefaultText: true, Category: connectCategory})
 }
 
 // withConnection is withAgent for a command that has [connectFlags].
@@ -86,6 +87,8 @@ func (p *program) withConnection(args int, run func(*cli.Context, *agent.Agent) 
 			return p.withAgent(args, args, do)(c)
 		case c.IsSet("connection"):
 			return wrongUsage(c, "--connection takes all from the configuration, and cannot go with the flags that connect without one")
+		case c.IsSet("url") && sqlconn.IsURL(keys["url"]):
+			keys["kind"] = "sql"
 		case c.IsSet("url"):
 			keys["kind"] = "odata"
 		case rfcParams["ashost"]+rfcParams["dest"]+rfcParams["mshost"]+rfcParams["wshost"] == "":
@@ -93,7 +96,7 @@ func (p *program) withConnection(args int, run func(*cli.Context, *agent.Agent) 
 		default:
 			keys["kind"] = "rfc"
 		}
-		if keys["user"]+rfcParams["user"] != "" && keys["password_env"]+keys["password_file"] == "" {
+		if (keys["kind"] == "sql" || keys["user"]+rfcParams["user"] != "") && keys["password_env"]+keys["password_file"] == "" {
 			keys["password_prompt"] = "true"
 		}
 		config, err := agent.ConnectionConfig(keys, rfcParams, kinds.All())

@@ -19,6 +19,12 @@ func productOf(scheme string) Product {
 	return map[string]Product{"postgres": Postgres, "postgresql": Postgres, "hdb": HANA, "sqlserver": SQLServer}[scheme]
 }
 
+// IsURL tells whether a url's scheme is that of a database.
+func IsURL(url string) bool {
+	scheme, _, _ := strings.Cut(url, "://")
+	return productOf(strings.ToLower(scheme)) != ""
+}
+
 func (p Product) usual() (scheme, port string) {
 	switch p {
 	case HANA:

@@ -14,6 +14,8 @@ type dialect struct {
 
 	// maxParams is the most parameters of a statement.
 	maxParams int
+	// pageBytes is as large as a page need be. One more statement costs little where a key has a B-tree.
+	pageBytes int
 	// top is set where the limit comes first, as TOP.
 	top bool
 	// comparesRows is set where (a, b) > (x, y) is a range of an index.

@@ -7,8 +7,8 @@ import (
 
 var hana = &dialect{
 	Product:   sqlconn.HANA,
-	maxParams: 32767,
-	typed:     hanaColumn, logs: hanaLogs,
+	maxParams: 32767, pageBytes: 8 << 20,
+	typed: hanaColumn, logs: hanaLogs,
 
 	objects: `SELECT SCHEMA_NAME AS "schema", TABLE_NAME AS "name", SCHEMA_NAME || '.' || TABLE_NAME AS "qualified", COMMENTS AS "comment", 'table' AS "kind"
 FROM SYS.TABLES WHERE IS_SYSTEM_TABLE = 'FALSE' AND IS_USER_DEFINED_TYPE = 'FALSE'

@@ -35,7 +35,7 @@ func (r *reader) Read(ctx context.Context, q table.Query, deliver func(table.Pag
 	if err != nil {
 		return err
 	}
-	x.page = page{maxRows: cmp.Or(q.PageRows, 50_000), maxBytes: cmp.Or(q.PageBytes, 8<<20), deliver: deliver}
+	x.page = page{maxRows: cmp.Or(q.PageRows, 50_000), maxBytes: min(cmp.Or(q.PageBytes, r.pageBytes), r.pageBytes), deliver: deliver}
 	if len(x.key) == 0 {
 		err = x.fromSnapshot(ctx)
 	} else {

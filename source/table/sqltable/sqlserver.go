@@ -12,7 +12,7 @@ import (
 var sqlServer = &dialect{
 	Product: sqlconn.SQLServer,
 	// The call that carries a statement takes two of the 2,100 parameters.
-	maxParams: 2098, top: true,
+	maxParams: 2098, pageBytes: 4 << 20, top: true,
 	typed: sqlServerColumn, logs: sqlServerLogs,
 
 	objects: `SELECT s.name AS [schema], o.name AS [name], s.name + N'.' + o.name AS [qualified],
