@@ -19,15 +19,15 @@ var ErrNotJournalled = errors.New("the journal does not reach back that far")
 // Journal is how much of a table's changes is kept.
 type Journal struct {
 	// From marks where it starts: all up to there is served from the blocks.
-	From record.Sequence `json:"journal_from"`
+	From record.Sequence `json:"from"`
 	// Thinned is the counter up to which only its removals count.
-	Thinned uint64 `json:"journal_thinned,omitempty"`
-	Bytes   int64  `json:"journal_bytes,omitempty"`
+	Thinned uint64 `json:"thinned,omitempty"`
+	Bytes   int64  `json:"bytes,omitempty"`
 }
 
 // Reaches tells whether a reader that stands at a sequence can go on from there.
 func (t *Table) Reaches(after record.Sequence) bool {
-	return after.Epoch == t.Journal.From.Epoch && after.Counter >= t.Journal.From.Counter && after.Counter <= t.Sequence.Counter
+	return after.Epoch == t.Sequence.Epoch && after.Counter >= t.Journal.From.Counter && after.Counter <= t.Sequence.Counter
 }
 
 func (s *State) journalName(table *Table) []byte {

@@ -31,11 +31,11 @@ var (
 type Table struct {
 	Sequence record.Sequence `json:"sequence"`
 	// Generation holds the rows. It is 0 until there are any to serve.
-	Generation uint64 `json:"generation"`
-	Schema     uint32 `json:"schema"`
-	Rows       int64  `json:"rows"`
-	Rejected   int64  `json:"rejected"`
-	Journal
+	Generation uint64  `json:"generation"`
+	Schema     uint32  `json:"schema"`
+	Rows       int64   `json:"rows"`
+	Rejected   int64   `json:"rejected"`
+	Journal    Journal `json:"journal"`
 }
 
 // tableOf picks one of a state's tables.

@@ -187,7 +187,8 @@ func (r Rules) form(b *record.Batch) (*record.Batch, error) {
 	if err != nil {
 		return nil, errors.New(err.Error() + "; `rename` gives a column another")
 	}
-	b.Schema, b.Vectors = schema, append(vectors, b.Vectors[len(b.Vectors)-1])
+	vectors = append(vectors, b.Vectors[len(b.Vectors)-1])
+	b.Schema, b.Vectors = schema, vectors
 	b.KeepRejects(r.chooses)
 	b.BlankRemoved()
 	return b, nil

@@ -59,7 +59,7 @@ func changeFiles(at place, settings string) start {
 				if r["__sequence_number"] != highest[id] {
 					t.Fatalf("the newest row is %v, and the highest number %s", r, highest[id])
 				}
-				if r["Id"] = plainKey(r["Id"]); strings.Contains("LIU", r["__operation_type"]) {
+				if r["Id"] = plainKey(r["Id"]); strings.ContainsAny(r["__operation_type"], "LIU") {
 					rows = append(rows, r)
 				}
 			}
@@ -118,7 +118,7 @@ func TestARetriedDeliveryWritesTheSameFiles(t *testing.T) {
 	r.change(500)
 	contents := func() map[string]string {
 		all := map[string]string{}
-		for path := range r.files("part-") {
+		for path := range r.parts() {
 			data, err := os.ReadFile(path)
 			fixture.Check(t, err)
 			all[path] = string(data)

@@ -40,7 +40,7 @@ var nameForm = regexp.MustCompile(`^(\{entity\}|\{sequence\}|[\pL\pN_])(\{entity
 func ParseName(name string) (string, error) {
 	name = regexp.MustCompile(`\{\w+\}`).ReplaceAllStringFunc(name, strings.ToLower)
 	if !nameForm.MatchString(name) {
-		return "", fmt.Errorf("%q must be letters, digits, _, -, ., {entity} and {sequence}, and cannot start with - or .", name)
+		return "", fmt.Errorf("%q must be letters, digits, _, -, ., {entity} and {sequence}, and cannot start with a hyphen or a dot", name)
 	}
 	return name, nil
 }
