@@ -118,7 +118,7 @@ func TestARetriedDeliveryWritesTheSameFiles(t *testing.T) {
 	r.change(500)
 	contents := func() map[string]string {
 		all := map[string]string{}
-		for path := range r.parts() {
+		for path := range r.files("part-") {
 			data, err := os.ReadFile(path)
 			fixture.Check(t, err)
 			all[path] = string(data)

@@ -94,11 +94,11 @@ func large(r *rig) {
 	r.load(20_000)
 }
 
-func (r *rig) parts() map[string]os.FileInfo {
+func (r *rig) files(prefix string) map[string]os.FileInfo {
 	r.Helper()
 	found := map[string]os.FileInfo{}
 	fixture.Check(r, filepath.Walk(filepath.Join(r.folder, "out"), func(path string, info os.FileInfo, err error) error {
-		if err == nil && strings.HasPrefix(info.Name(), "part-") {
+		if err == nil && strings.HasPrefix(info.Name(), prefix) {
 			found[path] = info
 		}
 		return err
@@ -113,7 +113,7 @@ func TestAPartWhoseRowsDidNotChangeIsNotWrittenAgain(t *testing.T) {
 			r := newRig(t, snapshot(onThisHost, ", max_file_size: 256KiB"+settings), allTypes())
 			large(r)
 			r.heals()
-			before := r.parts()
+			before := r.files("part-")
 			r.store(func(s *kv.Store) error {
 				cells := r.shape.draw(r.random)
 				cells[0] = "999999"
@@ -121,7 +121,7 @@ func TestAPartWhoseRowsDidNotChangeIsNotWrittenAgain(t *testing.T) {
 				return errors.Join(err, s.Fold()) // into blocks of the test's size
 			})
 			r.heals()
-			after, kept := r.parts(), 0
+			after, kept := r.files("part-"), 0
 			for path, info := range after {
 				if before[path] != nil && os.SameFile(before[path], info) {
 					kept++
@@ -137,7 +137,7 @@ func TestAPartWhoseRowsDidNotChangeIsNotWrittenAgain(t *testing.T) {
 			taken := slices.Min(slices.Collect(maps.Keys(after)))
 			fixture.Check(t, os.Remove(taken))
 			r.heals()
-			for path, info := range r.parts() {
+			for path, info := range r.files("part-") {
 				if path != taken && !os.SameFile(after[path], info) {
 					t.Errorf("%s was written again", path)
 				}
