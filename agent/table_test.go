@@ -90,7 +90,7 @@ func TestTableConformance(t *testing.T) {
 func TestAnInsertAndADeleteWhilePageTwoIsRead(t *testing.T) {
 	onEveryMethod(t, func(r tableRig) {
 		pages, first := 0, r.truth()[0]
-		r.watching(func(p source.Package) {
+		r.watching(func(source.Package) {
 			if pages++; pages != 1 {
 				return
 			}

@@ -32,7 +32,7 @@ entities:
     # All that follows is optional.
     # subscriber: WAREHOUSE      # the subscription's name in SAP; by default spile makes one up
     # load: initial_and_delta    # or initial, for one full load and no changes; or delta
-    # capture: compare           # read everything in each round, where SAP captures no changes
+    # capture: compare           # read a table or view in full in each round; with `reader: pipeline`, through the engine
     # key: [SalesOrder]          # by default the entity's own key; or none
     # allow_unreleased: true     # for an entity that SAP has not released
     # prepare_timeout: 30m       # the longest wait for SAP to prepare a load

@@ -55,6 +55,8 @@ func checkSettings(s source.Settings) error {
 		return errors.New("`watermark` has a `time` without a `column` for its date")
 	case t.Watermark != nil && t.Watermark.On != nil && t.Watermark.Table == "":
 		return errors.New("`watermark` has `on`, and no `table` for it to lead to")
+	case t.ChangeLog != nil && t.ChangeLog.On != nil && t.ChangeLog.Table == "":
+		return errors.New("`change_log` has `on`, and no `of` for it to lead to")
 	case s.Capture == source.ByChangeDocuments && s.Subscribes() && t.ChangeDocuments == nil && !holdsDocuments(s.Object):
 		return errors.New("`capture: change_documents` needs the object class, as in `change_documents: {class: VERKBELEG}`")
 	case t.ChangeDocuments != nil && holdsDocuments(s.Object):
