@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -47,7 +46,7 @@ func (a *Agent) Check(ctx context.Context, s Selection) (all []Finding, err erro
 		var local []Finding
 		for _, e := range entities {
 			if e.Connection == connection {
-				subject, findings := a.checkHere(ctx, e)
+				subject, findings := a.checkHere(ctx, e, refused)
 				for _, f := range findings {
 					local = append(local, Finding{connection, f.Of(e.Name)})
 				}
@@ -93,9 +92,7 @@ func (a *Agent) checkSystem(ctx context.Context, connection string, subjects []s
 		remedy, refused[mark] = "mend the password, or have the user unlocked in SU01; only `spile check` tries again", true
 		err = errors.Join(err, a.noteRefusal(mark))
 	case err == nil && slices.ContainsFunc(all, func(f Finding) bool { return f.Check == source.LogonCheck && f.Verdict == source.OK }):
-		if err = os.Remove(mark); errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		}
+		err = forgetRefusal(mark)
 	}
 	if err != nil {
 		report(source.Judge(source.LogonCheck, "", err, remedy))
@@ -134,7 +131,7 @@ func (a *Agent) checkShape(ctx context.Context, e *Entity) source.Finding {
 }
 
 // checkHere looks at an entity's state and targets.
-func (a *Agent) checkHere(ctx context.Context, e *Entity) (source.Subject, []source.Finding) {
+func (a *Agent) checkHere(ctx context.Context, e *Entity, refused map[string]bool) (source.Subject, []source.Finding) {
 	subject, detail := source.Subject{Entity: e.Name, Settings: e.Settings}, "there is none yet"
 	var problem error
 	err := a.reading(e, func(store *kv.Store) error {
@@ -160,7 +157,7 @@ func (a *Agent) checkHere(ctx context.Context, e *Entity) (source.Subject, []sou
 		subject.Settings.InitialOnly = true // without its notes, its subscription would pass for another's
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Targets)) {
-		findings = append(findings, source.Judge("target "+name, "it can be written", e.checkTarget(ctx, name), "mend the target's settings, or its permissions"))
+		findings = append(findings, source.Judge("target "+name, "it can be written", a.checkTarget(ctx, e, name, refused), "mend the target's settings, or its permissions"))
 	}
 	return subject, findings
 }

@@ -35,23 +35,27 @@ type limits struct {
 // last logon was refused: each further try brings SAP closer to locking the user.
 func (a *Agent) calling(ctx context.Context, connection string, do func() error) error {
 	return a.admitted(ctx, connection, func() error {
-		mark := a.refusalPath(connection)
-		if mark == "" {
-			return do()
-		}
-		mend := fmt.Sprintf("mend the password or the user, and run `spile check --connection %s`", connection)
-		switch refusal, err := os.ReadFile(mark); {
-		case err == nil:
-			return fmt.Errorf("not tried, since %w at %s; %s", source.ErrLogonRefused, refusal, mend)
-		case !errors.Is(err, fs.ErrNotExist):
-			return err
-		}
-		err := do()
-		if errors.Is(err, source.ErrLogonRefused) {
-			return errors.Join(fmt.Errorf("%w; it is not tried again: %s", err, mend), a.noteRefusal(mark))
-		}
-		return err
+		return a.unlessRefused(a.refusalPath(connection), "spile check --connection "+connection, do)
 	})
+}
+
+// unlessRefused runs do unless a file marks a refused logon, and makes that file where do is refused.
+func (a *Agent) unlessRefused(mark, check string, do func() error) error {
+	if mark == "" {
+		return do()
+	}
+	mend := fmt.Sprintf("mend the password or the user, and run `%s`", check)
+	switch refusal, err := os.ReadFile(mark); {
+	case err == nil:
+		return fmt.Errorf("not tried, since %w at %s; %s", source.ErrLogonRefused, refusal, mend)
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	err := do()
+	if errors.Is(err, source.ErrLogonRefused) {
+		return errors.Join(fmt.Errorf("%w; it is not tried again: %s", err, mend), a.noteRefusal(mark))
+	}
+	return err
 }
 
 // refusalPath is the file that is there while a logon counts as refused. It is
@@ -61,11 +65,27 @@ func (a *Agent) refusalPath(connection string) string {
 	if !live || a.Config.State == "" {
 		return ""
 	}
-	name := sha256.Sum256([]byte(strings.ToLower(system.Logon().String())))
+	return a.markOf(system.Logon().String())
+}
+
+func (a *Agent) targetRefusalPath(target string) string { return a.markOf("target " + target) }
+
+func (a *Agent) markOf(logon string) string {
+	name := sha256.Sum256([]byte(strings.ToLower(logon)))
 	return filepath.Join(a.Config.State, fmt.Sprintf("logon-%x.refused", name[:8]))
 }
 
+func forgetRefusal(mark string) error {
+	if err := os.Remove(mark); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
 func (a *Agent) noteRefusal(mark string) error {
+	if err := disk.MakePrivateFolder(a.Config.State); err != nil {
+		return err
+	}
 	return disk.WriteFile(mark, 0o600, func(w io.Writer) error {
 		_, err := io.WriteString(w, a.now().Format(time.RFC3339))
 		return err

@@ -2,11 +2,13 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/target"
 )
 
@@ -24,9 +26,21 @@ func (l *loader) claimPlaces(e *Entity) error {
 	return nil
 }
 
-func (e *Entity) checkTarget(ctx context.Context, name string) error {
+// checkTarget tries a logon once, however many entities have the target.
+func (a *Agent) checkTarget(ctx context.Context, e *Entity, name string, refused map[string]bool) error {
 	if t, keyed := e.Targets[name].Target.(target.Keyed); keyed && t.NeedsKey() && e.Settings.NoKey {
 		return target.ErrNoKey
 	}
-	return e.Targets[name].Check(ctx, e.Name)
+	mark := a.targetRefusalPath(name)
+	if refused[mark] {
+		return fmt.Errorf("not tried, since %w for another entity", source.ErrLogonRefused)
+	}
+	err := e.Targets[name].Check(ctx, e.Name)
+	if refused[mark] = errors.Is(err, source.ErrLogonRefused); refused[mark] {
+		return errors.Join(err, a.noteRefusal(mark))
+	}
+	if err != nil {
+		return err
+	}
+	return forgetRefusal(mark)
 }

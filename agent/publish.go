@@ -127,9 +127,13 @@ func (r *round) deliver(ctx context.Context, name string, f feed, was kv.Deliver
 	if err := os.MkdirAll(scratch, 0o700); err != nil {
 		return false, err
 	}
-	receipt, err := t.Publish(ctx, target.Delivery{
-		Entity: r.entity.Name + f.suffix, StagedDeletes: f.suffix != "", Table: f.view, Cursor: d.Cursor, Scratch: scratch, Now: r.agent.now(),
-		Notes: d.Notes, SaveNotes: func(notes string) error { d.Notes = notes; return save() },
+	var receipt target.Receipt
+	err = r.agent.unlessRefused(r.agent.targetRefusalPath(name), "spile check "+r.entity.Name, func() (err error) {
+		receipt, err = t.Publish(ctx, target.Delivery{
+			Entity: r.entity.Name + f.suffix, StagedDeletes: f.suffix != "", Table: f.view, Cursor: d.Cursor, Scratch: scratch, Now: r.agent.now(),
+			Notes: d.Notes, SaveNotes: func(notes string) error { d.Notes = notes; return save() },
+		})
+		return err
 	})
 	if err == nil && (receipt.Wrote || d.Cursor != now || d.Error != "") {
 		d.Cursor, d.At, d.Error = now, r.agent.now(), ""

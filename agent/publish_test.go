@@ -10,6 +10,7 @@ import (
 	"github.com/spile-agent/spile/agent"
 	"github.com/spile-agent/spile/internal/sapsim"
 	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/target"
 )
 
@@ -65,4 +66,34 @@ func TestATargetThatWasDownCatchesUpAndHoldsUpNoOther(t *testing.T) {
 	if r.sync(); len(f.changes) != 0 {
 		t.Errorf("the follower got %v again", f.changes)
 	}
+}
+
+// locking is a target whose user would be locked after a few wrong passwords.
+type locking struct {
+	follower
+	tries int
+}
+
+func (l *locking) Check(context.Context, string) error {
+	if l.tries++; l.down {
+		return source.ErrLogonRefused
+	}
+	return nil
+}
+
+func (l *locking) Publish(ctx context.Context, d target.Delivery) (target.Receipt, error) {
+	return target.Receipt{}, l.Check(ctx, d.Entity)
+}
+
+func TestATargetsRefusedLogonIsTriedOnceUntilACheckSucceeds(t *testing.T) {
+	r := route{overOData: true}.rig(t, orders)
+	l := &locking{follower: follower{down: true}}
+	r.Config.Entities[0].Targets["warehouse"] = agent.Destination{Target: l}
+	r.fails("it is not tried again")
+	if r.fails("`spile check e`"); l.tries != 1 {
+		t.Errorf("the logon was tried %d times", l.tries)
+	}
+	l.down = false
+	r.finds("target warehouse ok")
+	r.sync()
 }

@@ -29,7 +29,8 @@ type Target interface {
 
 	// Publish makes the target's copy equal to the table. It is called after every
 	// round, and again after a failure or a crash, so it may be repeated; and the
-	// table may have moved on since. A failure holds up no other target.
+	// table may have moved on since. A failure holds up no other target. After one that
+	// is a source.ErrLogonRefused it is not called until Check succeeds, since retries lock users.
 	Publish(ctx context.Context, d Delivery) (Receipt, error)
 }
 
