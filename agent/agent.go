@@ -60,6 +60,8 @@ type Agent struct {
 	daemon    *Daemon
 	shares    *semaphore.Weighted
 	scheduled bool
+	// leaveSource, if set, is told that a round has only its targets left.
+	leaveSource func()
 }
 
 // Progress is what a round is doing.

@@ -2,9 +2,13 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/spile-agent/spile/kv"
+	"github.com/spile-agent/spile/record"
 )
 
 const (
@@ -47,4 +51,40 @@ func (s *share) release() {
 		s.of.Release(1)
 	}
 	s.taken = time.Time{}
+}
+
+const (
+	// lightRows is how many rows a round may give a target whatever other rounds do.
+	lightRows = 50_000
+	turnWait  = 5 * time.Second
+)
+
+var errTargetBusy = errors.New("another entity is giving it many rows")
+
+// awaitTurn lets one of a daemon's rounds at a time give a target many rows. The others
+// go on without it, and come back.
+func (r *round) awaitTurn(ctx context.Context, name string, v *kv.View, cursor record.Sequence) (leave func(), err error) {
+	rows := v.Rows()
+	if reaches, exactly := v.Journalled(cursor); cursor == v.Sequence() || reaches && exactly && r.entity.Targets[name].ReadsChanges() {
+		rows = int64(v.Sequence().Counter - cursor.Counter)
+	}
+	if !r.agent.scheduled || rows <= lightRows {
+		return func() {}, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, turnWait)
+	defer cancel()
+	turns := r.agent.daemon.turnsOf(name)
+	if turns.Acquire(ctx, 1) != nil {
+		return nil, errTargetBusy
+	}
+	return func() { turns.Release(1) }, nil
+}
+
+func (d *Daemon) turnsOf(target string) *semaphore.Weighted {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.turns[target] == nil {
+		d.turns[target] = semaphore.NewWeighted(1)
+	}
+	return d.turns[target]
 }

@@ -30,14 +30,7 @@ type Origin struct {
 }
 
 func originOf(path string, content []byte) Origin {
-	// A path that cannot be resolved stays as it is, and passes for another file.
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	return Origin{strings.ToValidUTF8(path, "?"), fmt.Sprintf("%x", sha256.Sum256(content))}
+	return Origin{strings.ToValidUTF8(resolved(path), "?"), fmt.Sprintf("%x", sha256.Sum256(content))}
 }
 
 // callDaemon returns a connection to the daemon of a state folder, and its configuration.

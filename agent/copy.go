@@ -48,7 +48,7 @@ func (a *Agent) Copy(ctx context.Context, req CopyRequest) (result CopyResult, e
 	beside := filepath.Join(os.TempDir(), "spile-copy")
 	if req.To.Path != "" {
 		err := a.at(ctx, req.To.Path, func(p files.Place) error {
-			_, err := p.CheckExport(ctx, to.Kind, req.To.PartitionBy != nil)
+			_, err := p.CheckExport(ctx, to.Kind, req.To.PartitionBy)
 			return cmp.Or(err, p.Check(ctx))
 		})
 		if err != nil {

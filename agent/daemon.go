@@ -30,7 +30,9 @@ type Daemon struct {
 	mu     sync.Mutex
 	agent  Agent
 	shares *semaphore.Weighted
-	tasks  []*task
+	// turns has one for each target.
+	turns map[string]*semaphore.Weighted
+	tasks []*task
 }
 
 // NewDaemon fails with [ErrLocked] where another has the state folder. It must be closed.
@@ -38,7 +40,7 @@ func NewDaemon(a *Agent) (*Daemon, error) {
 	if err := disk.MakePrivateFolder(a.Config.State); err != nil {
 		return nil, err
 	}
-	d := &Daemon{agent: *a, lock: flock.New(filepath.Join(a.Config.State, "daemon.lock")), wake: make(chan struct{}, 1), shares: newShares(a.Config.Memory)}
+	d := &Daemon{agent: *a, lock: flock.New(filepath.Join(a.Config.State, "daemon.lock")), wake: make(chan struct{}, 1), shares: newShares(a.Config.Memory), turns: map[string]*semaphore.Weighted{}}
 	if locked, err := d.lock.TryLock(); err != nil {
 		return nil, err
 	} else if !locked {

@@ -157,3 +157,39 @@ func TestATargetThatIsDownBacksOffAlone(t *testing.T) {
 	r.pass(time.Hour)
 	fixture.Eventually(t, "it has recovered", func() bool { s := r.status(); return s.State == agent.Replicating && s.Targets[0].Backlog == 0 })
 }
+
+// stalled is a target that answers only when it is let go.
+type stalled struct {
+	follower
+	goOn chan struct{}
+}
+
+func (s *stalled) Publish(context.Context, target.Delivery) (target.Receipt, error) {
+	<-s.goOn
+	return target.Receipt{}, nil
+}
+
+func TestASlowTargetKeepsNoSession(t *testing.T) {
+	r := route{overOData: true}.rig(t, orders)
+	r.connection += ", max_connections: 1"
+	r.set("every: 10ms}\n  b: {every: 10ms, object: " + r.sim.Entity("I_SalesOrderItem").ODataObject())
+	slow := &stalled{goOn: make(chan struct{})}
+	r.Config.Entities[0].Targets = map[string]agent.Destination{"slow": {Target: slow}}
+	r.daemon()
+	defer close(slow.goOn)
+	fixture.Eventually(t, "the other entity has had rounds", func() bool {
+		history, err := r.History("b", 1)
+		return err == nil && len(history) == 1 && history[0].Rounds > 3
+	})
+}
+
+func TestEntitiesThatAreTogetherShareTheDaemonsMemory(t *testing.T) {
+	r := route{overOData: true, rows: 2500}.rig(t, orders)
+	r.set("package_rows: 1000}\n  b: {package_rows: 1000, object: " + r.sim.Entity("I_SalesOrderItem").ODataObject())
+	r.Config.Memory = 64 << 20
+	d, err := agent.NewDaemon(r.Agent)
+	fixture.Check(t, err)
+	defer d.Close()
+	fixture.Check(t, d.Agent().Sync(t.Context(), agent.SyncRequest{Together: true}, func(agent.SyncResult) {}))
+	r.matches(slices.Collect(r.entity.Rows()))
+}

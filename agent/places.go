@@ -16,7 +16,7 @@ import (
 func (l *loader) claimPlaces(e *Entity) error {
 	for _, name := range slices.Sorted(maps.Keys(e.Targets)) {
 		for _, suffix := range e.suffixes() {
-			place, owner := e.Targets[name].Place(e.Name+suffix), fmt.Sprintf("%s through target %q", e.Name+suffix, name)
+			place, owner := e.place(name, suffix), fmt.Sprintf("%s through target %q", e.Name+suffix, name)
 			if other, taken := l.places[strings.ToLower(place)]; taken {
 				return fmt.Errorf("%s and %s would share %s; give each a place of its own, as {entity} in a name does", other, owner, place)
 			}

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -27,9 +26,20 @@ type Destination struct {
 
 // feed is a table that goes to the targets: an entity's rows, or its staged deletes.
 type feed struct {
-	// suffix follows the entity's name, and a target's among the deliveries.
+	// suffix follows the entity's name.
 	suffix string
 	view   *kv.View
+}
+
+// publishPast publishes although ctx has ended: in the daemon for a while, and otherwise to the end.
+func (r *round) publishPast(ctx context.Context) error {
+	const grace = 20 * time.Second
+	rest, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cancel(nil)
+	if r.agent.daemon != nil {
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { cancel(context.Cause(ctx)) }) })()
+	}
+	return r.publish(rest)
 }
 
 // publish brings all targets up to the store at once, and trims the journal behind them.
@@ -43,6 +53,9 @@ func (r *round) publish(ctx context.Context) error {
 	feeds, err := r.feeds(state)
 	if err != nil {
 		return err
+	}
+	if r.agent.leaveSource != nil {
+		r.agent.leaveSource()
 	}
 	scratch := r.entity.state + ".targets"
 	if err := os.RemoveAll(scratch); err != nil {
@@ -68,17 +81,18 @@ func (r *round) publish(ctx context.Context) error {
 		if wrote[i] {
 			r.result.Published = append(r.result.Published, name)
 		}
+		if errors.Is(failures[i], errTargetBusy) {
+			failures[i], r.result.targetWaits = nil, true
+		}
 	}
 	return errors.Join(append(failures, r.trim())...)
 }
 
-// delivery returns how a table stands with a target, in the place that this has now.
+func (e *Entity) place(name, suffix string) string { return e.Targets[name].Place(e.Name + suffix) }
+
+// delivery returns how a table stands with a target.
 func (e *Entity) delivery(state kv.State, name, suffix string) kv.Delivery {
-	place := e.Targets[name].Place(e.Name + suffix)
-	if d := state.Deliveries[name+suffix]; d.Place == place {
-		return d
-	}
-	return kv.Delivery{Place: place}
+	return state.Deliveries[e.place(name, suffix)]
 }
 
 // feeds returns the deletes first: a reader who has the new rows must not lack their deletes.
@@ -118,13 +132,17 @@ func (r *round) deliver(ctx context.Context, name string, f feed, was kv.Deliver
 			if c.Deliveries == nil {
 				c.Deliveries = map[string]kv.Delivery{}
 			}
-			c.Deliveries[name+f.suffix] = d
+			c.Deliveries[r.entity.place(name, f.suffix)] = d
 		})
 	}
 	if r.request.restFailing && d.Error != "" {
 		return false, errors.New(d.Error)
 	}
 	if err := os.MkdirAll(scratch, 0o700); err != nil {
+		return false, err
+	}
+	leave, err := r.awaitTurn(ctx, name, f.view, d.Cursor)
+	if err != nil {
 		return false, err
 	}
 	var receipt target.Receipt
@@ -135,7 +153,7 @@ func (r *round) deliver(ctx context.Context, name string, f feed, was kv.Deliver
 		})
 		return err
 	})
-	if err == nil && (receipt.Wrote || d.Cursor != now || d.Error != "") {
+	if leave(); err == nil && (receipt.Wrote || d.Cursor != now || d.Error != "") {
 		d.Cursor, d.At, d.Error = now, r.agent.now(), ""
 		err = t.OnPublish.run(ctx, "on_publish", os.Stderr,
 			"SPILE_ENTITY="+r.entity.Name+f.suffix, "SPILE_TARGET="+name, "SPILE_POSITION="+now.String(), "SPILE_ROWS="+strconv.FormatInt(f.view.Rows(), 10),
@@ -156,10 +174,11 @@ func (r *round) trim() error {
 	if err != nil {
 		return err
 	}
-	gone := func(key string, _ kv.Delivery) bool {
-		_, known := e.Targets[strings.TrimSuffix(key, stagedSuffix)]
-		return !known
+	places := map[string]bool{}
+	for name := range e.Targets {
+		places[e.place(name, "")], places[e.place(name, stagedSuffix)] = true, true
 	}
+	gone := func(place string, _ kv.Delivery) bool { return !places[place] }
 	before := len(state.Deliveries)
 	if maps.DeleteFunc(state.Deliveries, gone); len(state.Deliveries) < before {
 		err = r.store.Control(func(c *kv.Control) { c.Deliveries = state.Deliveries })

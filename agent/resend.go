@@ -30,8 +30,8 @@ func (a *Agent) Resend(ctx context.Context, s Selection, name string, report fun
 		r, err := a.begin(ctx, e, SyncRequest{Offline: true})
 		if err == nil {
 			err = r.store.Control(func(c *kv.Control) {
-				delete(c.Deliveries, name)
-				delete(c.Deliveries, name+stagedSuffix)
+				delete(c.Deliveries, e.place(name, ""))
+				delete(c.Deliveries, e.place(name, stagedSuffix))
 			})
 		}
 		result := r.end(ctx, err, true)

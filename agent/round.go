@@ -68,11 +68,12 @@ func (a *Agent) begin(ctx context.Context, e *Entity, req SyncRequest) (r *round
 // end publishes if asked to, and records how the round went. What was applied is
 // right as far as it goes, also after a failure or a signal.
 func (r *round) end(ctx context.Context, err error, publish bool) SyncResult {
-	defer r.share.release()
 	if r.result.sourceFailed = err != nil; r.store != nil {
 		if publish {
-			failure := r.publish(context.WithoutCancel(ctx))
-			r.result.targetFailed, err = failure != nil, errors.Join(err, failure)
+			failure := r.publishPast(ctx)
+			if r.result.targetFailed, err = failure != nil, errors.Join(err, failure); failure != nil && r.agent.daemon != nil && !r.agent.scheduled {
+				r.agent.daemon.retryTargets(r.entity.Name)
+			}
 		}
 		err = cmp.Or(err, r.record(err))
 		err = errors.Join(err, r.close(ctx))
@@ -101,6 +102,7 @@ func (r *round) take(ctx context.Context) (err error) {
 	}
 	ctx, stopReading := context.WithCancelCause(ctx)
 	defer stopReading(nil)
+	defer r.share.release()
 	in, err := r.startIntake(stopReading)
 	if err != nil {
 		return err

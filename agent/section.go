@@ -195,19 +195,33 @@ func Path(into *string) Setting {
 		if isURL(*into) {
 			return s.Errorf("%s must be a path on this host", s.what)
 		}
-		return PathOrURL(into)(s)
+		if !filepath.IsAbs(*into) {
+			*into = filepath.Join(filepath.Dir(s.file), *into)
+		}
+		return nil
 	}
 }
 
-// PathOrURL is Path, but stores a URL as it is.
+// PathOrURL is Path, but stores a URL as it is, and the same path however the file was reached.
 func PathOrURL(into *string) Setting {
 	return func(s Section) error {
 		err := Text(into)(s)
 		if err == nil && !isURL(*into) && !filepath.IsAbs(*into) {
-			*into = filepath.Join(filepath.Dir(s.file), *into)
+			*into = filepath.Join(resolved(filepath.Dir(s.file)), *into)
 		}
 		return err
 	}
+}
+
+// resolved returns an absolute path with no links, as far as that can be found.
+func resolved(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if plain, err := filepath.EvalSymlinks(path); err == nil {
+		path = plain
+	}
+	return path
 }
 
 // Choice stores what a word, in any case, stands for.

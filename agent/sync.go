@@ -39,7 +39,7 @@ type SyncResult struct {
 	Together *Bounds `json:"together,omitempty"`
 	Err      error   `json:"-"`
 
-	sourceFailed, targetFailed bool
+	sourceFailed, targetFailed, targetWaits bool
 }
 
 // Sync runs one round of each entity, and reports each as it ends. One that

@@ -41,7 +41,7 @@ type retry struct {
 
 type running struct {
 	started time.Time
-	// connection is empty where it does not call the source.
+	// connection is empty where it does not call the source, or no longer.
 	connection string
 	progress   Progress
 	stop       context.CancelCauseFunc
@@ -87,8 +87,20 @@ func (d *Daemon) retryNow() {
 		if t.source.failures > 0 {
 			t.source.due = d.agent.now()
 		}
+		if t.targets.failures > 0 {
+			t.targets.due = d.agent.now()
+		}
 	}
 	d.stir()
+}
+
+// retryTargets takes over where a command has failed to publish.
+func (d *Daemon) retryTargets(entity string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if t := d.task(entity); t != nil {
+		t.targets = retry{d.agent.now(), t.targets.failures + 1}
+	}
 }
 
 // dispatch starts the rounds that are due. It returns how long that can wait again, and whether any runs.
@@ -106,7 +118,7 @@ func (d *Daemon) dispatch(ctx context.Context, work func(func()) bool) (pause ti
 		case t.running != nil:
 		case due && d.mayRead(t, now):
 			d.start(ctx, work, t, SyncRequest{})
-		case !t.targets.due.IsZero() && !t.targets.due.After(now) && d.count("", func(*task) bool { return true }) < 2:
+		case !t.targets.due.IsZero() && !t.targets.due.After(now) && d.count("", func(t *task) bool { return now.Sub(t.running.started) < turnWait }) < 2:
 			d.start(ctx, work, t, SyncRequest{Offline: true})
 		case !due:
 			pause = min(pause, t.source.due.Sub(now))
@@ -162,6 +174,12 @@ func (d *Daemon) start(ctx context.Context, work func(func()) bool, t *task, req
 	// A target that is down costs its time-outs only when its own turn has come.
 	req.restFailing = t.targets.due.After(r.started)
 	a.scheduled, a.shares, t.running = true, d.shares, r
+	a.leaveSource = func() {
+		d.mu.Lock()
+		r.connection = ""
+		d.mu.Unlock()
+		d.stir()
+	}
 	show := a.Progress
 	a.Progress = func(p Progress) {
 		d.mu.Lock()
@@ -206,6 +224,9 @@ func (t *task) finish(e *Entity, req SyncRequest, result SyncResult, now time.Ti
 	} else if !req.restFailing {
 		t.targets.failures++
 		t.targets.due = now.Add(e.Every.backoff(t.targets.failures, now))
+	}
+	if result.targetWaits && !result.targetFailed {
+		t.targets.due = now.Add(turnWait)
 	}
 	switch took := now.Sub(r.started); {
 	case req.Offline:

@@ -60,8 +60,10 @@ func inspect(s *site) (c committed, err error) {
 		c.newestPackage = max(c.newestPackage, p.ID)
 	}
 	state, err := store.State()
-	if cursor := state.Deliveries["lake"].Cursor; cursor.Epoch != 0 {
-		c.cursors = cursor.String()
+	for _, d := range state.Deliveries {
+		if d.Cursor.Epoch != 0 {
+			c.cursors = d.Cursor.String()
+		}
 	}
 	return c, errors.Join(spillErr, err, store.Close())
 }

@@ -71,7 +71,7 @@ type Control struct {
 	ReadOpen bool `json:"read_open,omitempty"`
 	// Owed says why the rows need a full read. The end of one clears it.
 	Owed string `json:"owed,omitempty"`
-	// Deliveries holds how far each target has come.
+	// Deliveries holds how far each target has come, by its place.
 	Deliveries  map[string]Delivery `json:"deliveries,omitempty"`
 	LastSuccess time.Time           `json:"last_success,omitzero"`
 	// LastContact is when the source last answered a round to its end, and LastChange when one changed a row.
@@ -106,8 +106,6 @@ type Control struct {
 
 // Delivery is how one table stands with one target.
 type Delivery struct {
-	// Place is where it goes. The rest holds only for that.
-	Place string `json:"place"`
 	// Cursor is the sequence up to which it has arrived, and At is when.
 	Cursor record.Sequence `json:"cursor"`
 	At     time.Time       `json:"at,omitzero"`

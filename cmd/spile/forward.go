@@ -1,13 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net"
 	"slices"
-	"sync"
 
 	"github.com/urfave/cli/v2"
 
@@ -44,16 +44,6 @@ type reply struct {
 	Exit       *int            `json:"exit,omitempty"`
 }
 
-// sender returns what sends messages from any goroutine. Whoever reads the connection sees it fail.
-func sender[T request | reply](conn net.Conn) func(T) {
-	var mu sync.Mutex
-	return func(message T) {
-		mu.Lock()
-		defer mu.Unlock()
-		_ = json.NewEncoder(conn).Encode(message)
-	}
-}
-
 // exited is the failure of a command that has already explained it.
 type exited int
 
@@ -75,7 +65,8 @@ func (p *program) forward(c *cli.Context, a *agent.Agent) (forwarded bool, err e
 		}
 		return false, nil
 	}
-	send, replies := sender[request](conn), json.NewDecoder(conn)
+	// Each request is one write, and reading fails where that does.
+	send, replies := func(r request) { _ = json.NewEncoder(conn).Encode(r) }, json.NewDecoder(conn)
 	send(request{Args: p.args})
 	defer context.AfterFunc(c.Context, func() { send(request{Stop: true}) })()
 	for err == nil {
@@ -126,9 +117,23 @@ func (f readerFunc) Read(into []byte) (int, error) {
 // serve runs a command for another process, until that asks it to stop or goes away.
 func (p *program) serve(ctx context.Context, a *agent.Agent, conn net.Conn) {
 	var first request
-	send, requests, inputs := sender[reply](conn), json.NewDecoder(conn), make(chan []byte, 1)
+	requests, inputs := json.NewDecoder(conn), make(chan []byte, 1)
 	if requests.Decode(&first) != nil || len(first.Args) == 0 {
 		return
+	}
+	// A caller that has been suspended must not hold a round up.
+	queue, sent := make(chan reply, 1000), make(chan struct{})
+	go func() {
+		defer close(sent)
+		for r := (reply{}); r.Exit == nil; {
+			r = <-queue
+			_ = json.NewEncoder(conn).Encode(r) // reading fails too
+		}
+	}()
+	send := func(r reply) {
+		if r.Progress == nil || len(queue) == 0 {
+			queue <- r
+		}
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -139,13 +144,14 @@ func (p *program) serve(ctx context.Context, a *agent.Agent, conn net.Conn) {
 			inputs <- r.Input
 		}
 	}()
-	stderr := writerFunc(func(data []byte) { send(reply{Stderr: data}) })
+	stderr := writerFunc(func(data []byte) { send(reply{Stderr: bytes.Clone(data)}) })
 	served := &program{
 		stdin:  readerFunc(func() []byte { send(reply{WantsInput: true}); return <-inputs }),
-		stdout: writerFunc(func(data []byte) { send(reply{Stdout: data}) }), stderr: stderr,
+		stdout: writerFunc(func(data []byte) { send(reply{Stdout: bytes.Clone(data)}) }), stderr: stderr,
 		display:     &display{out: stderr, relay: func(p agent.Progress) { send(reply{Progress: &p}) }},
 		writeReport: func(_ string, data []byte) error { send(reply{Report: data}); return nil },
 		served:      a, parsing: p.parsing,
 	}
 	send(reply{Exit: new(served.execute(ctx, first.Args))})
+	<-sent
 }

@@ -25,13 +25,7 @@ func WriteFolder(path string, perm fs.FileMode, ours func(name string) bool, fil
 	if err != nil {
 		return err
 	}
-	for _, old := range Leftovers(path) {
-		// The new name makes a writer that is still at work fail, where it would
-		// otherwise publish what is left of its folder.
-		if taken := TempName(path); os.Rename(old, taken) == nil {
-			remove(taken, ours)
-		}
-	}
+	RemoveLeftovers(path, ours)
 	temp := TempName(path)
 	if err := os.Mkdir(temp, perm); err != nil {
 		return err
@@ -40,10 +34,22 @@ func WriteFolder(path string, perm fs.FileMode, ours func(name string) bool, fil
 	if err := fill(temp); err != nil {
 		return err
 	}
-	if _, err := os.Lstat(path); err == nil {
+	if old, err := os.Lstat(path); err == nil {
+		_ = os.Chmod(temp, old.Mode()) // a file system may have no modes
 		return Swap(temp, path)
 	}
 	return Rename(temp, path)
+}
+
+// RemoveLeftovers removes what writers of path have left, as WriteFolder removes a folder.
+func RemoveLeftovers(path string, ours func(name string) bool) {
+	for _, old := range Leftovers(path) {
+		// The new name makes a writer that is still at work fail, where it would
+		// otherwise publish what is left of its folder.
+		if taken := TempName(path); os.Rename(old, taken) == nil {
+			remove(taken, ours)
+		}
+	}
 }
 
 // remove removes what it can. What stays only takes room.

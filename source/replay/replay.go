@@ -92,7 +92,7 @@ func (r *replay) Read(ctx context.Context, round source.Round) iter.Seq2[source.
 		if in.folder, in.names, err = r.list(); err != nil {
 			return err
 		}
-		first, whole, err := in.pending(last, standing.Reload || standing.Position+standing.Read == "")
+		first, whole, err := in.pending(last, standing.Position == "" && (standing.Reload || standing.Read == ""))
 		switch {
 		case err != nil:
 			return err

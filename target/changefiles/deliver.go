@@ -3,6 +3,7 @@ package changefiles
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,8 @@ const (
 	supersededLayout = "20060102T150405.000000Z"
 )
 
+var partName = regexp.MustCompile(`^part-(\d{10})-[0-9a-f-]{36}-[\d_]+\.\w+$`)
+
 func (s *dataset) initialFolder() string { return s.Entity + "/initial" }
 func (s *dataset) deltaFolder() string   { return s.Entity + "/delta" }
 
@@ -36,7 +39,7 @@ func (s *dataset) deliver() error {
 	described := []string{s.Entity, s.deltaFolder(), into}
 	if p.initial() {
 		into, described[2] = s.initialFolder(), s.initialFolder()
-		if err := s.supersede(at); err != nil {
+		if err := s.supersede(); err != nil {
 			return err
 		}
 	}
@@ -52,7 +55,11 @@ func (s *dataset) deliver() error {
 				return nil, err
 			}
 		}
-		return uploads.Start(fmt.Sprintf("%s/part-%d-%s-%02d%s", into, at.Unix(), p.ID, n, s.Format.Extension()))
+		number := fmt.Sprintf("%02d", n)
+		if n > 99 {
+			number = fmt.Sprintf("99_%06d", n) // the names stay in order
+		}
+		return uploads.Start(fmt.Sprintf("%s/part-%d-%s-%s%s", into, at.Unix(), p.ID, number, s.Format.Extension()))
 	})
 	if err == nil {
 		err = s.fill(series, rows)
@@ -108,14 +115,14 @@ func (s *dataset) discard() error {
 }
 
 // supersede moves an earlier load and its changes aside. They may hold rows that are gone, and changes that nobody has read.
-func (s *dataset) supersede(at time.Time) error {
+func (s *dataset) supersede() error {
 	all, err := s.withdraw(s.initialFolder(), s.deltaFolder())
 	if !slices.ContainsFunc(all, func(e folder.Entry) bool { return path.Base(e.Name) != metadataName }) {
 		return err
 	}
 	for i := 0; err == nil && i < len(all); i++ {
 		name := all[i].Name
-		err = s.Move(s.ctx, name, path.Join(supersededFolder, s.Entity, at.Format(supersededLayout), strings.TrimPrefix(name, s.Entity)))
+		err = s.Move(s.ctx, name, path.Join(supersededFolder, s.Entity, s.Now.Format(supersededLayout), strings.TrimPrefix(name, s.Entity)))
 	}
 	return err
 }
@@ -129,9 +136,9 @@ func (s *dataset) sweep() error {
 		if within, is := strings.CutPrefix(e.Name, superseded+"/"); is {
 			return within >= oldest.Format(supersededLayout)
 		}
-		var written int64
-		_, err := fmt.Sscanf(path.Base(e.Name), "part-%d-", &written)
-		stays := path.Base(e.Name) != metadataName && (err != nil || written >= oldest.Unix())
+		// A file that was retried is younger than its name.
+		name := partName.FindStringSubmatch(path.Base(e.Name))
+		stays := path.Base(e.Name) != metadataName && (name == nil || name[1] >= fmt.Sprint(oldest.Unix()) || e.Modified.After(oldest))
 		inUse[path.Dir(e.Name)] = inUse[path.Dir(e.Name)] || stays
 		return stays
 	})

@@ -1,7 +1,9 @@
 package conformance_test
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"maps"
 	"os"
 	"path"
@@ -133,15 +135,15 @@ func TestARetriedDeliveryWritesTheSameFiles(t *testing.T) {
 	var notes string
 	r.store(func(s *kv.Store) error {
 		state, err := s.State()
-		notes = strings.Replace(state.Deliveries["subject"].Notes, `"done":true`, `"done":false`, 1)
+		notes = strings.Replace(state.Deliveries[r.place()].Notes, `"done":true`, `"done":false`, 1)
 		return err
 	})
 	fixture.Check(t, os.WriteFile(r.statePath(), state, 0o600))
 	r.store(func(s *kv.Store) error {
 		return s.Control(func(c *kv.Control) {
-			d := c.Deliveries["subject"]
+			d := c.Deliveries[r.place()]
 			d.Notes = notes
-			c.Deliveries["subject"] = d
+			c.Deliveries[r.place()] = d
 		})
 	})
 	first := contents()
@@ -181,5 +183,40 @@ func TestAFolderThatLostItsMarkerIsRefused(t *testing.T) {
 			fixture.Check(t, r.Resend(t.Context(), agent.Selection{}, "Subject", func(agent.SyncResult) {}))
 			r.matches("e")
 		})
+	}
+}
+
+func TestRetentionSparesWhatWasJustWrittenAndOthersFiles(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, changeFiles(onThisHost, ", retention: 1h"), allTypes())
+	r.Now = func() time.Time { return time.Now().Add(-3 * time.Hour) }
+	r.load(100)
+	r.heals()
+	delta := filepath.Join(r.folder, "out", "e", "delta")
+	r.down = unmounted(t, delta)
+	r.outage(func() { r.change(10) })
+	r.Now = nil
+	r.heals()
+	foreign := filepath.Join(delta, "part-00000-a.orc")
+	fixture.Check(t, os.WriteFile(foreign, nil, 0o600))
+	r.Now = func() time.Time { return time.Now().Add(3 * time.Hour) }
+	if fixture.Check(t, r.publish().Err); len(r.files("part-")) != 2 || r.files("part-")[foreign] == nil {
+		t.Errorf("the parts are %v", r.files("part-"))
+	}
+}
+
+func TestAnotherNameOrPathToTheConfigurationGoesOnWithTheSameLoad(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, changeFiles(onThisHost, ""), allTypes())
+	r.load(100)
+	r.heals()
+	r.change(10)
+	link := filepath.Join(t.TempDir(), "link")
+	text, err := os.ReadFile(filepath.Join(r.folder, "spile.yaml"))
+	fixture.Check(t, errors.Join(err, os.Symlink(r.folder, link), os.WriteFile(filepath.Join(link, "spile.yaml"), bytes.Replace(text, []byte("subject:"), []byte("other:"), 1), 0o600)))
+	r.Agent, err = agentIn(link)
+	fixture.Check(t, err)
+	if r.heals(); !slices.Contains(r.layout(), "e/delta/part-*-01.parquet") {
+		t.Errorf("the folder has %q", r.layout())
 	}
 }

@@ -157,11 +157,11 @@ func TestDatabaseCursorWins(t *testing.T) {
 	}
 	p.run("CREATE TABLE e_then AS TABLE e; CREATE TABLE book_then AS TABLE spile_tables")
 	var then kv.Delivery
-	r.store(func(s *kv.Store) error { then = fixture.Must(s.State()).Deliveries["subject"]; return nil })
+	r.store(func(s *kv.Store) error { then = fixture.Must(s.State()).Deliveries[r.place()]; return nil })
 	r.change(10)
 	publishes()
 
-	r.store(func(s *kv.Store) error { return s.Control(func(c *kv.Control) { c.Deliveries["subject"] = then }) })
+	r.store(func(s *kv.Store) error { return s.Control(func(c *kv.Control) { c.Deliveries[r.place()] = then }) })
 	r.change(10)
 	publishes()
 

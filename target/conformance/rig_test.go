@@ -80,6 +80,8 @@ func agentIn(folder string) (*agent.Agent, error) {
 	return &agent.Agent{Config: config, Log: slog.New(slog.DiscardHandler)}, err
 }
 
+func (r *rig) place() string { return r.Config.Entities[0].Targets["subject"].Place("e") }
+
 func (r *rig) statePath() string { return filepath.Join(r.Config.State, "e.db") }
 
 func (r *rig) store(do func(*kv.Store) error) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spile-agent/spile/agent"
 	"github.com/spile-agent/spile/internal/fixture"
 	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/record"
@@ -144,4 +145,16 @@ func TestAPartWhoseRowsDidNotChangeIsNotWrittenAgain(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAResendTrustsNoFile(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, snapshot(onThisHost, ", max_file_size: 1MiB"), allTypes())
+	r.load(100)
+	r.heals()
+	for path, info := range r.files("part-") {
+		fixture.Check(t, os.WriteFile(path, make([]byte, info.Size()), 0o600))
+	}
+	fixture.Check(t, r.Resend(t.Context(), agent.Selection{}, "subject", func(agent.SyncResult) {}))
+	r.matches("e")
 }

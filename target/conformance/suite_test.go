@@ -105,7 +105,7 @@ func fallsBehind(r *rig) {
 		r.outage(func() { r.change(200); r.change(200) })
 		r.store(func(s *kv.Store) error {
 			state, err := s.State()
-			cursor, reads := state.Deliveries["subject"].Cursor, r.Config.Entities[0].Targets["subject"].ReadsChanges()
+			cursor, reads := state.Deliveries[r.place()].Cursor, r.Config.Entities[0].Targets["subject"].ReadsChanges()
 			if reads && (state.Reaches(cursor) != reaches || state.Journal.Thinned <= cursor.Counter) {
 				r.Fatalf("with a limit of %s the journal is %+v, and the cursor %v", limit, state.Journal, cursor)
 			}

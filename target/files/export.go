@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/spile-agent/spile/parquetw"
@@ -62,9 +63,13 @@ func isPart(name string) bool {
 	return strings.TrimSuffix(name, path.Ext(name)) == partStem && format.KindOf(name) != ""
 }
 
+func isLevelOf(level, column string) bool {
+	return strings.HasPrefix(strings.ToUpper(level), strings.ToUpper(escape(column))+"=")
+}
+
 // CheckExport fails where an export could not be put, and returns the files of the folder that it would replace.
-func (p Place) CheckExport(ctx context.Context, kind format.Kind, partitioned bool) (old []string, err error) {
-	if !partitioned {
+func (p Place) CheckExport(ctx context.Context, kind format.Kind, by []string) (old []string, err error) {
+	if by == nil {
 		return nil, p.replaceable(ctx, p.Name, kind)
 	}
 	err = p.List(ctx, p.Name, func(e folder.Entry) error {
@@ -75,7 +80,11 @@ func (p Place) CheckExport(ctx context.Context, kind format.Kind, partitioned bo
 		if old = append(old, e.Name); !isPart(path.Base(e.Name)) || strings.Count(within, "=") != strings.Count(within, "/") {
 			return p.InTheWay(e.Name)
 		}
-		return p.replaceable(ctx, e.Name, format.KindOf(e.Name))
+		// Other programs name their parts alike, so text passes only in the very partitions that replace it.
+		if levels := strings.FieldsFunc(within, func(r rune) bool { return r == '/' }); len(levels) > 0 && !slices.EqualFunc(levels, by, isLevelOf) {
+			return p.replaceable(ctx, e.Name, format.Parquet)
+		}
+		return p.replaceable(ctx, e.Name, kind)
 	})
 	return old, err
 }
@@ -83,7 +92,7 @@ func (p Place) CheckExport(ctx context.Context, kind format.Kind, partitioned bo
 // Export puts one file at a place, or a Hive-partitioned folder with one file for
 // each partition, and returns the rows. It replaces only what spile wrote.
 func (o Output) Export(ctx context.Context, p Place) (rows int64, err error) {
-	old, err := p.CheckExport(ctx, o.Format.Kind, o.By != nil)
+	old, err := p.CheckExport(ctx, o.Format.Kind, o.ByNames())
 	if err != nil {
 		return 0, err
 	}

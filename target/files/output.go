@@ -50,6 +50,14 @@ func (o *Output) PartitionBy(by []record.Column) error {
 	return nil
 }
 
+// ByNames returns the names of the partitions' columns.
+func (o Output) ByNames() (names []string) {
+	for _, c := range o.By {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
 // Digest is another where the same rows would give other files.
 func (o Output) Digest() string {
 	sum := crc32.NewIEEE()

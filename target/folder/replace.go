@@ -59,6 +59,13 @@ func Replace(f Folder, sub string, ours func(name string) bool, fill func(Stagin
 	})
 }
 
+// Abandon removes what a process that was killed has staged for a file or subfolder.
+func Abandon(f Folder, name string, ours func(name string) bool) {
+	if local, is := f.(Local); is {
+		disk.RemoveLeftovers(local.Locate(name), ours)
+	}
+}
+
 type inPlace struct {
 	Putter
 	scratch string

@@ -49,13 +49,10 @@ func newManifest(out files.Output, name string, now time.Time) manifest {
 	schema := out.Table.Schema()
 	m := manifest{
 		Entity: out.Entity, Name: name, Position: out.Table.Sequence().String(), Published: now,
-		Format: out.Format.Kind, Layout: out.Digest(), Rows: out.Table.Rows(), Key: schema.KeyNames(),
+		Format: out.Format.Kind, Layout: out.Digest(), Rows: out.Table.Rows(), Key: schema.KeyNames(), PartitionBy: out.ByNames(),
 	}
 	for _, c := range out.Format.Columns(schema.Visible()) {
 		m.Schema = append(m.Schema, column{c.Name, parquetw.TypeName(c.Type), c.Amount})
-	}
-	for _, c := range out.By {
-		m.PartitionBy = append(m.PartitionBy, c.Name)
 	}
 	return m
 }

@@ -159,7 +159,9 @@ func (t Target) Publish(ctx context.Context, d target.Delivery) (receipt target.
 		if p.old.Name == "" && d.Cursor != (record.Sequence{}) {
 			return target.Lost(receipt.Manifest)
 		}
-		p.Place.Name = root
+		if p.Place.Name = root; d.Cursor == (record.Sequence{}) {
+			p.old.Layout = "" // none of its files is trusted
+		}
 		receipt.Wrote, err = p.publish(d, out)
 		return err
 	})
@@ -202,6 +204,7 @@ func (p *publication) publish(d target.Delivery, out files.Output) (wrote bool, 
 	for _, other := range roots {
 		stale := here
 		if other != root {
+			folder.Abandon(p.Folder, other, isPart)
 			if stale, err = p.survey(other, true); err != nil {
 				return wrote, err
 			}
