@@ -41,8 +41,12 @@ entities:
     # exclude: [PurchaseOrderByCustomer]
     # deletes: apply             # or stage, or ignore
     # reconcile: 168h            # the time from one full comparison with SAP to the next; or off
+    # every: 5m                  # for `spile run`; or a cron line
     # targets: [lake]            # by default all
 
 targets:
   # out/salesorder.parquet, rewritten when the entity has changed.
   lake: {kind: snapshot, url: out}
+  # Each change, in the layout of SAP's replication flows. A url may also be s3://, azblob://, gs:// or sftp://.
+  # drop: {kind: changefiles, url: drop, group_delta_by: date}
+  # table: {kind: deltalake, url: tables}
