@@ -40,6 +40,7 @@ func allCases() []benchCase {
 		{name: "changefiles", title: "all rows to change files as Parquet", load: sortedLoad, publish: toChangeFiles("parquet"), alone: true},
 		{name: "changefiles-csv", title: "all rows to change files as CSV", load: sortedLoad, publish: toChangeFiles("csv"), alone: true},
 		{name: "changefiles-jsonl", title: "all rows to change files as JSON Lines", load: sortedLoad, publish: toChangeFiles("jsonl"), alone: true},
+		{name: "deltalake", title: "1% changes among the newest keys, synced to a Delta table", load: sortedLoad, changes: newest, alone: true},
 		{name: "kafka", title: "all rows to Kafka as JSON", load: sortedLoad, publish: toKafka("json"), alone: true},
 		{name: "kafka-avro", title: "all rows to Kafka as Avro", load: sortedLoad, publish: toKafka("avro"), alone: true},
 		{name: "database", title: "all rows to PostgreSQL", load: sortedLoad, publish: toPostgres, alone: true},

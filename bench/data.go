@@ -17,7 +17,7 @@ const (
 )
 
 // input names a folder of packages, each as an envelope (.json) and as its
-// bare body (.csv). Both kinds of changes follow directly on the load.
+// bare body (.csv). All kinds of changes follow directly on the load.
 type input string
 
 const (
@@ -25,6 +25,7 @@ const (
 	unsortedLoad input = "load-unsorted"
 	onePercent   input = "scattered-1-percent"
 	oneHundred   input = "scattered-100"
+	newest       input = "newest-1-percent"
 	// odataLoad holds the same rows as OData pages.
 	odataLoad input = "load-odata"
 	// postgresLoad is no folder, but a table that is filled with the same rows.
@@ -72,14 +73,15 @@ func (d data) generate() error {
 	load := func(sorted bool) source {
 		return func(e *sapsim.Entity) iter.Seq[sapsim.Package] { return e.Load((d.rows-1)/loadPackages+1, sorted) }
 	}
-	changes := func(n int) source {
+	changes := func(n int, amongNewest bool) source {
 		return func(e *sapsim.Entity) iter.Seq[sapsim.Package] {
-			return slices.Values([]sapsim.Package{e.Changes(n, false)})
+			return slices.Values([]sapsim.Package{e.Changes(n, amongNewest)})
 		}
 	}
 	partial := data{d.dir + ".partial", d.rows}
 	for in, packages := range map[input]source{
-		sortedLoad: load(true), unsortedLoad: load(false), onePercent: changes(max(d.rows/100, 1)), oneHundred: changes(100),
+		sortedLoad: load(true), unsortedLoad: load(false), oneHundred: changes(100, false),
+		onePercent: changes(max(d.rows/100, 1), false), newest: changes(max(d.rows/100, 1), true),
 	} {
 		if err := d.withOrders(func(e *sapsim.Entity) error { return partial.write(in, packages(e)) }); err != nil {
 			return err

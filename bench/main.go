@@ -74,6 +74,8 @@ func run(ctx context.Context, o options, out io.Writer) error {
 		measure := b.measure
 		if c.load == postgresLoad {
 			measure = b.measurePostgres
+		} else if c.changes == newest {
+			measure = b.measureDelta
 		}
 		r, err := measure(ctx, c)
 		if err != nil {

@@ -14,6 +14,8 @@ type result [2]figures
 type figures struct {
 	runs []outcome
 	size int64
+	// written, if set, is what a step added to a table of that size.
+	written int64
 }
 
 func (f figures) medianSeconds() float64 {
@@ -56,7 +58,11 @@ func (r result) row(title string) string {
 
 func (r result) rowAlone(title string, rows int) string {
 	seconds := r[0].medianSeconds()
-	return fmt.Sprintf("| %s | %.3f | | %.0f rows/s | %s | | %s | |", title, seconds, float64(rows)/seconds, mebibytes(r[0].peakRSS()), mebibytes(r[0].size))
+	speed := fmt.Sprintf("%.0f rows/s", float64(rows)/seconds)
+	if r[0].written > 0 {
+		speed = fmt.Sprintf("%.1f%% written", 100*float64(r[0].written)/float64(r[0].size))
+	}
+	return fmt.Sprintf("| %s | %.3f | | %s | %s | | %s | |", title, seconds, speed, mebibytes(r[0].peakRSS()), mebibytes(r[0].size))
 }
 
 func mebibytes(bytes int64) string {
