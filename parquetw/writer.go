@@ -19,6 +19,9 @@ import (
 const (
 	magic     = "PAR1"
 	createdBy = "spile version 1"
+	// Spark 3 refuses dates before 1582 and timestamps before 1900, unless this
+	// label names a version whose calendar is Gregorian throughout, as ours is.
+	calendarLabel, calendar = "org.apache.spark.version", "3.0.0"
 )
 
 // Writer writes one Parquet file.
@@ -48,6 +51,7 @@ func NewWriter(w *bufio.Writer, columns []record.Column, labels map[string]strin
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		f.KeyValueMetadata = append(f.KeyValueMetadata, format.KeyValue{Key: key, Value: labels[key]})
 	}
+	f.KeyValueMetadata = append(f.KeyValueMetadata, format.KeyValue{Key: calendarLabel, Value: calendar})
 	_ = out.put([]byte(magic)) // a bufio.Writer repeats its error
 	return out
 }
@@ -149,5 +153,6 @@ func ReadLabels(file io.ReaderAt, size int64) (map[string]string, error) {
 	for _, l := range footer.Labels {
 		labels[l.Key] = l.Value
 	}
+	delete(labels, calendarLabel)
 	return labels, nil
 }

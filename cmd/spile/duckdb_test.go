@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -113,9 +112,7 @@ func TestDuckDBReadsTimesOnRequest(t *testing.T) {
 	for timeAs, want := range map[string][]string{"time": {"TIME", "23:59:59.999"}, "micros": {"BIGINT", "86400000000"}} {
 		t.Run(timeAs, func(t *testing.T) {
 			s := newSite(t, "ZI_AllTypes", 10)
-			config, err := os.ReadFile(s.path("spile.yaml"))
-			fixture.Check(t, err)
-			fixture.Check(t, os.WriteFile(s.path("spile.yaml"), []byte(strings.Replace(string(config), "{object:", "{time_as: "+timeAs+", object:", 1)), 0o600))
+			s.rewrite("{object:", "{time_as: "+timeAs+", object:")
 			s.spile("sync")
 			if got := s.query(`SELECT [typeof("Time"), "Time"::VARCHAR] FROM 'out/e.parquet' LIMIT 1`)[0]; !slices.Equal(got, want) {
 				t.Errorf("24:00:00 is %q, want %q", got, want)

@@ -48,7 +48,7 @@ func (e *parquetEncoder) footerShare() (size int64) {
 }
 
 func (e *parquetEncoder) overhead() int64 {
-	size := 100 + e.footerShare()
+	size := 140 + e.footerShare()
 	for key, value := range e.labels {
 		size += int64(len(key) + len(value) + 10)
 	}
