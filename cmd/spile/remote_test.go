@@ -17,17 +17,16 @@ import (
 func TestExportToURL(t *testing.T) {
 	teststore.Each(t, func(t *testing.T, server *teststore.Server) {
 		at := server.Folder(server.Address)
-		setup := func(env *testscript.Env) error {
-			for name, value := range at.Environment {
-				env.Setenv(name, value)
-			}
-			env.Setenv("FILE", at.Bare("all%20rows.parquet"))
-			env.Setenv("PARTS", at.Bare("parts"))
-			return nil
-		}
 		t.Run("script", func(t *testing.T) {
-			testscript.Run(t, testscript.Params{Dir: "testdata/remote", Setup: setup, Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			testscript.Run(t, testscript.Params{Dir: "testdata/remote", Cmds: map[string]func(*testscript.TestScript, bool, []string){
 				"exits": exits, "package": writePackage,
+			}, Setup: func(env *testscript.Env) error {
+				for name, value := range at.Environment {
+					env.Setenv(name, value)
+				}
+				env.Setenv("FILE", at.Bare("all%20rows.parquet"))
+				env.Setenv("PARTS", at.Bare("parts"))
+				return nil
 			}})
 		})
 		want := []string{"all rows.parquet", "parts/Note=/part-0.parquet", "parts/Note=A%2FB/part-0.parquet"}

@@ -11,10 +11,10 @@ import (
 const nullName = "__HIVE_DEFAULT_PARTITION__"
 
 // folderName spells one level of a partition's path, with its slash.
-func folderName(c record.Column, value string, present bool) string {
+func (o Output) folderName(c record.Column, value string, present bool) string {
 	text := escape(value)
 	switch {
-	case !present:
+	case !present, value == "" && o.Format.Spark: // Spark refuses a folder with no value
 		text = nullName
 	case slices.Contains([]string{nullName, "NULL"}, strings.ToUpper(text)):
 		// Readers take these words for null, unless a letter is escaped.

@@ -143,7 +143,7 @@ func (o Output) Partition(ctx context.Context, scratch string, create func(parti
 	if err != nil {
 		return err
 	}
-	err = o.Table.EachPartition(o.layout(parquetw.Snappy), o.By, scratch, folderName, func(partition string, g *parquetw.RowGroup) error {
+	err = o.Table.EachPartition(o.layout(parquetw.Snappy), o.By, scratch, o.folderName, func(partition string, g *parquetw.RowGroup) error {
 		if partition != current {
 			if err := s.End(); err != nil {
 				return err
