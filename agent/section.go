@@ -34,6 +34,14 @@ type Setting func(Section) error
 // Keys says which keys a section may have, in lower case, and what becomes of each.
 type Keys map[string]Setting
 
+// UnknownError is an [ErrUsage] for a key or a word that is none of Known.
+type UnknownError struct {
+	error
+	Known []string
+}
+
+func (e UnknownError) Unwrap() error { return e.error }
+
 // Errorf returns an [ErrUsage] that names the section's place.
 func (s Section) Errorf(format string, args ...any) error {
 	if s.file == "" {
@@ -111,7 +119,8 @@ func (s Section) Read(keys Keys, required ...string) error {
 	for _, e := range entries {
 		set, known := keys[strings.ToLower(e.name)]
 		if !known {
-			return e.key.Errorf("unknown key %q in %s; %s", e.name, s.what, suggest(e.name, slices.Sorted(maps.Keys(keys))))
+			names := slices.Sorted(maps.Keys(keys))
+			return UnknownError{e.key.Errorf("unknown key %q in %s; %s", e.name, s.what, suggest(e.name, names)), names}
 		}
 		if set != nil && !e.value.isNull() {
 			if err := set(e.value); err != nil {
@@ -226,13 +235,16 @@ func resolved(path string) string {
 
 // Choice stores what a word, in any case, stands for.
 func Choice[T any](into *T, choices map[string]T) Setting {
-	return Parsed(into, func(word string) (T, error) {
+	return func(s Section) error {
+		word, err := s.text()
 		value, known := choices[strings.ToLower(word)]
-		if !known {
-			return value, fmt.Errorf("%q is not known; %s", word, suggest(word, slices.Sorted(maps.Keys(choices))))
+		if err == nil && !known {
+			words := slices.Sorted(maps.Keys(choices))
+			return UnknownError{s.Fail(fmt.Errorf("%q is not known; %s", word, suggest(word, words))), words}
 		}
-		return value, nil
-	})
+		*into = value
+		return err
+	}
 }
 
 // Switch stores true or false.

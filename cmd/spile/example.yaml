@@ -1,4 +1,6 @@
 # Paths are relative to this file. ${NAME} in a value comes from the environment.
+# For an editor: `spile schema > spile.schema.json`, and begin this file with the comment
+# "yaml-language-server: $schema=spile.schema.json".
 
 # One state file for each entity. It holds the rows, so keep it on a local disk.
 state: state

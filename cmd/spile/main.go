@@ -91,6 +91,7 @@ func (p *program) execute(ctx context.Context, args []string) int {
 			p.subscriptionsCommand(), p.dropCommand(), p.backupCommand(), p.restoreCommand(), p.compactCommand(), p.clearDeletedCommand(),
 		},
 	}
+	app.Version, app.Commands = describeBuild(), append(app.Commands, p.referenceCommands()...)
 	p.prepare(app.Commands)
 	err := app.RunContext(ctx, append(args[:1:1], flagsFirst(app, args[1:])...))
 	p.display.clear()
