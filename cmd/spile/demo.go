@@ -8,13 +8,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"github.com/parquet-go/parquet-go"
 	"github.com/urfave/cli/v2"
 
 	"github.com/spile-agent/spile/agent"
 	"github.com/spile-agent/spile/internal/sapsim"
+	"github.com/spile-agent/spile/parquetw"
 )
 
 const (
@@ -96,17 +97,19 @@ func clearDemo(config string, others ...string) error {
 	return nil
 }
 
-// showSnapshot reads the file back as any other program would, and fails unless it is as expected.
+// showSnapshot reads the file back, and fails unless it is as expected.
 func (p *program) showSnapshot(path string, wantRows int, order string, wantOrder bool) error {
-	rows, err := parquet.ReadFile[struct{ SalesOrder string }](path)
+	file, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	verdict, found := "is not in it", false
-	for _, row := range rows {
-		if row.SalesOrder == order {
-			verdict, found = "is in it", true
-		}
+	rows, err := parquetw.ReadText(file, parquetw.Zstd, "SalesOrder")
+	if err != nil {
+		return err
+	}
+	verdict, found := "is not in it", slices.Contains(rows, order)
+	if found {
+		verdict = "is in it"
 	}
 	fmt.Fprintf(p.stdout, "   %s has %s; order %s %s.\n", path, count(int64(len(rows)), "row"), order, verdict)
 	if len(rows) != wantRows || found != wantOrder {
