@@ -40,7 +40,7 @@ func (b build) program() string {
 func (b build) compile(folder, version string) (string, error) {
 	path := filepath.Join(folder, b.program())
 	tags := map[string]string{"lite": "lite"}[b.edition]
-	cmd := exec.Command("go", "build", "-trimpath", "-tags="+tags, "-ldflags=-s -w -X main.version="+version, "-o", path, "./cmd/spile")
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=auto", "-tags="+tags, "-ldflags=-s -w -X main.version="+version, "-o", path, "./cmd/spile")
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+b.os, "GOARCH="+b.arch)
 	_, err := output(cmd)
 	return path, err
