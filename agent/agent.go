@@ -62,6 +62,8 @@ type Agent struct {
 	scheduled bool
 	// leaveSource, if set, is told that a round has only its targets left.
 	leaveSource func()
+	// called, if set, is told how long each call of a round to its source took.
+	called func(connection string, took time.Duration)
 }
 
 // Progress is what a round is doing.

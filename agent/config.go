@@ -45,6 +45,9 @@ type Config struct {
 	Connections map[string]source.Connection
 	// Defaults has the settings of an object that no entity names.
 	Defaults Entity
+	// Listen and Alerts, which may be nil, are for the daemon.
+	Listen Listen
+	Alerts *Alerts
 
 	limits   map[string]*limits // of each connection
 	secret   Password
@@ -140,6 +143,8 @@ func load(root Section, state string, kinds Kinds) (*Config, error) {
 		"state":       Path(&l.State),
 		"secret_env":  Text(&l.secret.env),
 		"secret_file": Path(&l.secret.file),
+		"listen":      l.Listen.set,
+		"alerts":      l.setAlerts,
 		"memory":      Size(&l.Memory, minMemory),
 		"connections": byKind("connection", kinds.Connections, l.Connections, l.limitKeys),
 		"targets": byKind("target", kinds.Targets, targets, func(name string) Keys {

@@ -70,6 +70,7 @@ func (d *Daemon) answer(ctx context.Context, conn net.Conn, command func(*Agent,
 	if c.Read == "" {
 		command(a, conn)
 		d.retryNow()
+		d.refresh()
 	} else {
 		a.Files.Serve(conn, filepath.Join(a.Config.State, filepath.Base(c.Read)))
 	}

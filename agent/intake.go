@@ -293,7 +293,7 @@ func (in *intake) stage(receipt kv.Receipt, j job) (err error) {
 		in.load.Keys = &kv.KeysOnly{Scope: j.pkg.Scope}
 	}
 	if rows != nil && rows.Len() > 0 {
-		in.progress("loading")
+		in.progress(doingLoad)
 	}
 	if err := in.load.Add(receipt, rows, last); err != nil || !last {
 		return err
@@ -345,6 +345,8 @@ func (in *intake) finishLoad() error {
 	in.reshaped = true
 	return in.store.Fold()
 }
+
+const doingLoad = "loading"
 
 func (in *intake) progress(doing string) {
 	in.agent.show(Progress{in.entity.Name, doing, in.received.Load()})

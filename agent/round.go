@@ -141,6 +141,9 @@ func (r *round) read(ctx context.Context, in *intake) error {
 	if err := r.roomFor(0); err != nil {
 		return err
 	}
+	if called := r.agent.called; called != nil {
+		ctx = source.ObserveCalls(ctx, func(took time.Duration) { called(r.entity.Connection, took) })
+	}
 	for p, err := range r.entity.Source.Read(ctx, sourceSide{r, in}) {
 		switch {
 		case err != nil && in.wait() == nil && ctx.Err() == nil:

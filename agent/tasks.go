@@ -31,6 +31,9 @@ type task struct {
 	// rests is set where there is nothing to read, and long where a round takes more than the lease.
 	rests, long bool
 	running     *running
+	// status is the last that is known, and revision counts how often it was set.
+	status   Status
+	revision int
 }
 
 // retry is when something is next tried, and how often in a row it has failed.
@@ -66,7 +69,7 @@ func (d *Daemon) adopt(statuses []Status) {
 		e := &d.agent.Config.Entities[i]
 		t := d.task(e.Name)
 		if t == nil {
-			t = &task{name: e.Name}
+			t = &task{name: e.Name, status: s}
 			d.tasks = append(d.tasks, t)
 		}
 		if s.LastContact != nil && s.LastContact.After(t.contact) {
@@ -219,6 +222,7 @@ func (t *task) finish(e *Entity, req SyncRequest, result SyncResult, now time.Ti
 		}
 		return
 	}
+	t.status, t.revision = result.Status, t.revision+1
 	if t.rests = result.rests(); !result.targetFailed {
 		t.targets = retry{}
 	} else if !req.restFailing {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"strconv"
 
+	"github.com/spile-agent/spile/internal/secure"
 	"github.com/spile-agent/spile/rfc/internal/driver"
 )
 
@@ -48,7 +49,7 @@ func (e *Exception) Error() string {
 	if e.Text == "" {
 		return e.Function + " raised " + e.Key
 	}
-	return e.Function + " raised " + e.Key + ": " + e.Text
+	return e.Function + " raised " + e.Key + ": " + secure.Said(e.Text)
 }
 
 // Params holds the inputs or the outputs of a call. A field of a structure

@@ -16,6 +16,7 @@ import (
 	"github.com/spile-agent/spile/agent"
 	"github.com/spile-agent/spile/kinds"
 	"github.com/spile-agent/spile/kv"
+	"github.com/spile-agent/spile/monitor"
 )
 
 func (p *program) runCommand() *cli.Command {
@@ -36,13 +37,18 @@ func (p *program) daemon(c *cli.Context, a *agent.Agent) error {
 		return err
 	}
 	defer d.Close()
+	m, err := monitor.Start(d)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
 	ctx, stop := context.WithCancel(c.Context)
 	defer stop()
 	go func() {
 		for {
 			select {
 			case <-hangups:
-				p.reload(d, configPath(c))
+				p.reload(d, m, configPath(c))
 			case <-ctx.Done():
 				return
 			}
@@ -53,10 +59,10 @@ func (p *program) daemon(c *cli.Context, a *agent.Agent) error {
 	return d.Run(ctx, func(a *agent.Agent, conn net.Conn) { p.serve(ctx, a, conn) })
 }
 
-func (p *program) reload(d *agent.Daemon, path string) {
+func (p *program) reload(d *agent.Daemon, m *monitor.Monitor, path string) {
 	config, err := agent.LoadConfig(path, kinds.All())
 	if err == nil {
-		err = d.Reload(config)
+		err = m.Reload(config)
 	}
 	if log := d.Agent().Log; err != nil {
 		log.Error("the earlier configuration stays in force: " + err.Error())

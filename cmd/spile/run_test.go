@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -121,6 +122,12 @@ func TestAHangupReadsTheConfigurationAgain(t *testing.T) {
 	fixture.Check(t, daemon.Process.Signal(syscall.SIGHUP))
 	logs("entity=items full_read=true")
 	s.exits(0, "items: no changes", "", "sync")
+}
+
+func TestAPortThatIsTakenFailsTheStart(t *testing.T) {
+	s := newSite(t, "I_SalesOrder", 1)
+	s.overOData(fmt.Sprintf("listen: %s:%d\n", s.sim.Host(), s.sim.Port()))
+	s.exits(exitFailed, "give `listen` another", "", "run")
 }
 
 func TestCommandsWorkDuringALongSync(t *testing.T) {

@@ -160,7 +160,9 @@ func (s *session) send(ctx context.Context, u *url.URL, header http.Header) (*ht
 	if err := s.authorize(request); err != nil {
 		return nil, err
 	}
+	answered := source.TimeCall(ctx)
 	response, err := s.http.Do(request)
+	answered()
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, unreachableError{secure.Explain(failure.Err)}
 	}

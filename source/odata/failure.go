@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/spile-agent/spile/internal/secure"
 )
 
 // failureSize is as much of a wrong reply as is looked at.
@@ -27,7 +29,7 @@ type statusError struct {
 }
 
 func (e *statusError) Error() string {
-	text := strings.TrimSuffix(fmt.Sprintf("HTTP %d %s: %.600s", e.status, http.StatusText(e.status), e.text), ": ")
+	text := strings.TrimSuffix(fmt.Sprintf("HTTP %d %s: %s", e.status, http.StatusText(e.status), e.text), ": ")
 	if e.retryAfter != nil {
 		text += fmt.Sprintf(" (it asks for another try in %v)", e.retryAfter.Round(time.Second))
 	}
@@ -86,14 +88,14 @@ func describeBody(body []byte) string {
 	case atomStart.Match(body):
 		return "Atom"
 	case message == "":
-		return fmt.Sprintf("%.200s", bytes.TrimSpace(body))
+		return secure.Said(fmt.Sprintf("%.200s", bytes.TrimSpace(body)))
 	}
 	for _, d := range append(inJSON.Error.InnerError.ErrorDetails, inXML.Details...) {
 		if !strings.Contains(message, d.Message) {
 			message += "; " + d.Message
 		}
 	}
-	return fmt.Sprintf("%s (%s)", message, code)
+	return fmt.Sprintf("%s (%.60s)", secure.Said(fmt.Sprintf("%.600s", message)), code)
 }
 
 // requireJSON names a reply that claims success and is something else.

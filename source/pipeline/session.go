@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spile-agent/spile/internal/secure"
 	"github.com/spile-agent/spile/rfc"
 	"github.com/spile-agent/spile/source"
 )
@@ -33,7 +34,7 @@ type session struct {
 // engineError is a failure that the engine reports on a call that succeeds.
 type engineError struct{ text string }
 
-func (e *engineError) Error() string { return "SAP's pipeline engine says: " + e.text }
+func (e *engineError) Error() string { return "SAP's pipeline engine says: " + secure.Said(e.text) }
 
 func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
@@ -51,6 +52,7 @@ func says(err error, phrases ...string) bool {
 func (s session) call(function string, in rfc.Params) (rfc.Params, error) {
 	ctx, cancel := context.WithTimeout(s.calls, callTimeout)
 	defer cancel()
+	defer source.TimeCall(ctx)()
 	out, err := s.conn.Call(ctx, function, in)
 	if err != nil {
 		return out, err

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spile-agent/spile/internal/secure"
 )
 
 // ErrLogonRefused is the contract's error of that name.
@@ -20,7 +22,7 @@ func Aborted(id, text string) error {
 type aborted struct{ id, text string }
 
 func (a *aborted) Error() string {
-	return fmt.Sprintf("SAP ended the session with %s: %s", a.id, cmp.Or(a.text, "no text"))
+	return fmt.Sprintf("SAP ended the session with %s: %s", a.id, cmp.Or(secure.Said(a.text), "no text"))
 }
 
 var endedBySAP = []string{"RFC_ABAP_RUNTIME_FAILURE", "RFC_ABAP_MESSAGE", "RFC_NOT_FOUND", "RFC_AUTHORIZATION_FAILURE"}
@@ -51,7 +53,9 @@ func (f *Failure) Error() string {
 	case "RFC_ABAP_RUNTIME_FAILURE", "RFC_ABAP_MESSAGE":
 		return Aborted(cmp.Or(f.Key, f.Code), f.Message).Error()
 	case "RFC_ABAP_EXCEPTION":
-		return strings.TrimSuffix("SAP raised "+f.Key+": "+f.Text(), ": ")
+		return strings.TrimSuffix("SAP raised "+f.Key+": "+secure.Said(f.Text()), ": ")
+	case "RFC_CONVERSION_FAILURE":
+		return f.Code + ": " + secure.Said(f.Message)
 	}
 	return f.Code + ": " + f.Message
 }

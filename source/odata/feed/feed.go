@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/spile-agent/spile/internal/secure"
 	"github.com/spile-agent/spile/source"
 )
 
@@ -74,7 +75,7 @@ func walk(d *jsontext.Decoder, row func() error) (links Links, err error) {
 			return link(&links.Delta)
 		case name == "error":
 			value, err := d.ReadValue()
-			return errors.Join(fmt.Errorf("it holds an error: %.300s", value), err)
+			return errors.Join(fmt.Errorf("it holds an error: %s", secure.Said(fmt.Sprintf("%.300s", value))), err)
 		}
 		return d.SkipValue()
 	}

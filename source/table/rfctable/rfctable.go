@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/spile-agent/spile/rfc"
+	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/source/table"
 )
 
@@ -89,6 +90,7 @@ func (s *session) call(ctx context.Context, function string, in rfc.Params) (rfc
 	if err := s.connect(ctx); err != nil {
 		return rfc.Params{}, err
 	}
+	defer source.TimeCall(ctx)()
 	out, err := s.conn.Call(ctx, function, in)
 	if err != nil && raised(err) == "" {
 		s.conn.Close()

@@ -51,6 +51,7 @@ func (r *reader) with(ctx context.Context, do func(session) error) (err error) {
 }
 
 func (r *reader) query(ctx context.Context, s *statement, row func(cells [][]byte) error) error {
+	defer source.TimeCall(ctx)()
 	return r.with(ctx, func(on session) error { return on.query(ctx, s, row) })
 }
 
