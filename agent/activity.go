@@ -77,6 +77,9 @@ func (d *Daemon) refresh() {
 		d.mu.Lock()
 		// A round that has ended meanwhile knows better.
 		if t := d.task(e.Name); err == nil && t != nil && t.revision == was.Revision {
+			if t.running != nil {
+				status.SpilledPackages = t.status.SpilledPackages // the round's own are only passing through
+			}
 			t.status, t.revision = status, t.revision+1
 		}
 		d.mu.Unlock()

@@ -20,33 +20,37 @@ const (
 	chartHeight = 28
 )
 
-// bar is one entry of the history.
+// bar is one round.
 type bar struct {
 	X, Y, Height int
 	Class, Title string
 }
 
-// bars draws rounds, the newest on the right. The scale is logarithmic, so that a load does not flatten the rest.
+// bars draws rounds, the newest on the right. The scale is logarithmic, so that one large round does not flatten the rest.
 func bars(rounds []kv.Round) (all []bar) {
 	changes := func(r kv.Round) int64 { return r.Inserted + r.Updated + r.Deleted }
 	most := int64(10)
 	for _, r := range rounds {
 		most = max(most, changes(r))
 	}
-	for i, r := range rounds {
+	for _, r := range rounds {
 		const least = 3
-		b := bar{X: (chartRounds - 1 - i) * barPitch, Class: "changes", Title: count(changes(r), "change")}
+		b := bar{Class: "changes", Title: count(changes(r), "change")}
 		b.Height = least + int((chartHeight-least)*math.Log1p(float64(changes(r)))/math.Log1p(float64(most)))
 		switch {
 		case r.Error != nil:
 			b.Class, b.Height, b.Title = "failure", chartHeight, count(int64(r.Rounds), "failed round")
 		case r.FullRead:
-			b.Class, b.Title = "full", "full read, "+b.Title
+			b.Class, b.Height, b.Title = "full", chartHeight, "full read, "+b.Title
 		case r.Quiet():
 			b.Class, b.Title = "quiet", count(int64(r.Rounds), "quiet round")
 		}
 		b.Y, b.Title = chartHeight-b.Height, fmt.Sprintf("%s: %s, %.1f s", r.Ended.Local().Format(timeLayout), b.Title, r.Seconds)
-		all = append(all, b)
+		// The history has one entry for rounds that went alike.
+		for range min(r.Rounds, chartRounds-len(all)) {
+			b.X = (chartRounds - 1 - len(all)) * barPitch
+			all = append(all, b)
+		}
 	}
 	return all
 }

@@ -124,9 +124,11 @@ func newEntityView(a agent.Activity, now time.Time) entityView {
 	e.Tone = e.Badges[0]
 	for _, t := range s.Targets {
 		standing := "up to date"
-		switch {
+		switch behind := lag(s, t, now); {
+		case behind > 0:
+			standing = humanize.Comma(t.Backlog) + " behind, for " + span(behind)
 		case t.Backlog > 0:
-			standing = humanize.Comma(t.Backlog) + " behind, for " + span(lag(s, t, now))
+			standing = humanize.Comma(t.Backlog) + " behind"
 		case t.Error != nil:
 			standing = "failing"
 		case t.LastPublished == nil:
@@ -170,7 +172,7 @@ func doing(a agent.Activity, now time.Time) string {
 	case a.Next.After(now):
 		return "next round in " + span(a.Next.Sub(now))
 	}
-	return "waiting for a session or its window"
+	return "waiting for its turn or window"
 }
 
 func ago(t *time.Time, now time.Time) moment {
@@ -185,11 +187,11 @@ func span(d time.Duration) string {
 	const day = 24 * time.Hour
 	switch {
 	case d >= 2*day:
-		return fmt.Sprintf("%d days", d/day)
+		return fmt.Sprintf("%d\u00a0days", d/day)
 	case d >= 2*time.Hour:
-		return fmt.Sprintf("%d h", d/time.Hour)
+		return fmt.Sprintf("%d\u00a0h", d/time.Hour)
 	case d >= 2*time.Minute:
-		return fmt.Sprintf("%d min", d/time.Minute)
+		return fmt.Sprintf("%d\u00a0min", d/time.Minute)
 	}
-	return fmt.Sprintf("%d s", max(d, 0)/time.Second)
+	return fmt.Sprintf("%d\u00a0s", max(d, 0)/time.Second)
 }

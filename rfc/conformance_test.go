@@ -146,7 +146,7 @@ func TestFailuresEndTheSession(t *testing.T) {
 		"runtime error": {func(r *rig, c rfc.Conn) error {
 			r.sim.SetSwitches(sapsim.Switches{DeniedFunction: echo})
 			return call(nil)(r, c)
-		}, echo + ": SAP ended the session with RFC_NO_AUTHORITY: No RFC authorization for function module " + echo},
+		}, echo + ": SAP ended the session with RFC_NO_AUTHORITY: “No RFC authorization for function module " + echo},
 		"lost reply": {func(r *rig, c rfc.Conn) error {
 			r.sim.DropNextPackage()
 			_, err := r.startLoad(c).poll(r.Context(), c)
