@@ -51,7 +51,7 @@ func (d *Daemon) Activities() (all []Activity) {
 // current adds to the last known status what shows without the state.
 func (t *task) current(e *Entity) Status {
 	s := t.status
-	if r := t.running; r != nil && r.connection != "" {
+	if r := t.running; r != nil && (r.connection != "" || r.progress.Rows > 0) {
 		if s.State == Ready || s.State == Replicating && r.progress.Doing == doingLoad {
 			s.State = Loading
 		}
