@@ -63,7 +63,8 @@ func TestAnAlertArrivesOnceDespiteRefusalsAndRestarts(t *testing.T) {
 	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, q *http.Request) {
 		if q.URL.Path != "/SECRET" || q.Header.Get("X-Team") != "data" {
 			t.Errorf("a request for %s has %v", q.URL, q.Header)
-		} else if !open.Load() {
+		}
+		if !open.Load() {
 			http.Redirect(w, q, "/SECRET/moved", http.StatusTemporaryRedirect)
 		} else {
 			_, _ = received.Write(fixture.Must(io.ReadAll(q.Body)))
