@@ -6,13 +6,13 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -tags "$TAGS" -ldflags "-s -w -X main.version=$VERSION" -o /image/usr/bin/spile ./cmd/spile
-RUN install -d -m 1777 /image/tmp && install -d /data/spile
+RUN CGO_ENABLED=0 go build -trimpath -tags "$TAGS" -ldflags "-s -w -X main.version=$VERSION" -o /image/spile ./cmd/spile
 
-FROM scratch
-COPY --from=build /image/ /
+# password_command, on_publish and the demo need a shell.
+FROM busybox:stable
+COPY --from=build /image/spile /usr/bin/spile
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build --chown=65532:65532 /data/ /var/lib/
+RUN mkdir -p /var/lib/spile && chown 65532:65532 /var/lib/spile
 USER 65532:65532
 ENV SPILE_CONFIG=/etc/spile/spile.yaml HOME=/var/lib/spile
 WORKDIR /var/lib/spile

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"crypto/md5"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,15 +24,13 @@ func debianFiles(b build, version string, archive []file) (files []file, err err
 		"completions/_spile":     "usr/share/zsh/vendor-completions/_spile",
 		"completions/spile.fish": "usr/share/fish/vendor_completions.d/spile.fish",
 		"LICENSE":                "usr/share/doc/spile/copyright",
-		"CHANGELOG.md":           "usr/share/doc/spile/changelog.gz",
 	}
 	var size int
-	var sums []byte
 	for _, f := range archive {
 		if f.name = cmp.Or(places[f.name], "usr/share/doc/spile/"+f.name); strings.HasSuffix(f.name, ".gz") {
 			f.data = gzipped(f.data)
 		}
-		files, size, sums = append(files, f), size+len(f.data), fmt.Appendf(sums, "%x  %s\n", md5.Sum(f.data), f.name)
+		files, size = append(files, f), size+len(f.data)
 	}
 	fields := strings.NewReplacer("@VERSION@", debianVersion(version), "@ARCH@", b.arch, "@EDITION@", b.edition, "@SIZE@", fmt.Sprint(size>>10))
 	for name, mode := range map[string]fs.FileMode{
@@ -46,7 +43,7 @@ func debianFiles(b build, version string, archive []file) (files []file, err err
 		}
 		files = append(files, file{name, mode, []byte(fields.Replace(string(data)))})
 	}
-	return append(files, file{"DEBIAN/md5sums", plain, sums}), nil
+	return files, nil
 }
 
 // debian lays the package out under root, and returns what dpkg-deb makes of that.
