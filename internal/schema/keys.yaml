@@ -9,6 +9,9 @@ shared:
     password_file: {about: The file whose first line is the password.}
     password_command: {about: A shell command whose first line of output is the password.}
     password_prompt: {<<: *switch, about: "Ask for the password on the terminal, once for each run."}
+  - &token
+    token_env: {about: The environment variable that holds the Bearer token.}
+    token_file: {about: The file that holds the Bearer token.}
   - &ca
     ca_file: {about: "A private CA to trust, in PEM form."}
   - &certificate
@@ -129,6 +132,25 @@ file:
     memory: {<<: *size, about: "The memory budget, at least 64MiB. Default: 256MiB."}
     secret_env: {about: The environment variable that holds the secret of pseudonyms.}
     secret_file: {about: The file that holds the secret of pseudonyms.}
+    listen:
+      about: "For `spile run`: where it serves its status page, /metrics and /healthz. The short form is the address."
+      single: true
+      needs: [address]
+      keys:
+        <<: *token
+        address: {about: "A host and a port, such as 127.0.0.1:9477. Any but loopback needs a token."}
+        cert_file: {about: "A certificate for https, in PEM form."}
+        key_file: {about: The certificate's key.}
+    alerts:
+      about: "For `spile run`: the webhook that hears when an entity fails, is held, goes stale or recovers."
+      keys:
+        <<: [*token, *ca]
+        url: {about: The webhook.}
+        url_env: {about: The environment variable that holds the webhook's URL.}
+        url_file: {about: The file that holds the webhook's URL.}
+        headers: {each: {}, about: Further headers.}
+        after: {<<: *time, about: "How long a trouble, or its end, must last before it is reported. Default: 2m."}
+        insecure: {<<: *switch, about: Allow plain http beyond loopback.}
     defaults: {about: Settings for all entities., keys: *entity}
     entities: {about: "The objects to keep in step, by their names in commands and files.", each: {needs: [object], keys: *entity}}
     connections:

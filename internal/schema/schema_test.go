@@ -36,7 +36,7 @@ func validator(t *testing.T) func(text string) error {
 func TestExamplesAreValid(t *testing.T) {
 	validate, found := validator(t), 0
 	block := regexp.MustCompile("(?s)```yaml\n(.*?)```")
-	topLevel := regexp.MustCompile(`(?m)^(connections|entities|targets|defaults):`)
+	topLevel := regexp.MustCompile(`(?m)^(connections|entities|targets|defaults|listen|alerts):`)
 	pages, err := filepath.Glob("../../docs/*.md")
 	fixture.Check(t, err)
 	for _, path := range append(pages, "../../README.md", "../../cmd/spile/example.yaml", "../../release/debian/spile.yaml") {
