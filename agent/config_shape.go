@@ -69,9 +69,9 @@ func (e *Entity) settleShape(c *Config) error {
 	case r.Columns != nil && len(r.Columns) == 0:
 		return errors.New("`columns` is empty")
 	case s.Table.IgnoreDeletesAfterDays > 0 && s.Table.Watermark != nil && slices.ContainsFunc(s.Table.Watermark.Columns, func(column string) bool {
-		return slices.ContainsFunc(r.Pseudonymize, func(name string) bool { return strings.EqualFold(name, column) })
+		return !r.Shows(column)
 	}):
-		return errors.New("`ignore_deletes_after_days` cannot tell a row's age from a pseudonym")
+		return errors.New("`ignore_deletes_after_days` cannot tell a row's age from a column that is left out or is a pseudonym")
 	case r.MarkUnwanted && s.NoKey:
 		return errors.New("a row with no key cannot be told to be deleted, so `deletes` and `archived` must be apply")
 	case len(r.Pseudonymize) > 0 && c.secret.Reader() == nil:

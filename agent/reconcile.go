@@ -109,9 +109,9 @@ func (r *round) countFailure(cause error) error {
 // rules returns what this round's full read may do.
 func (r *round) rules(state kv.State) kv.Rules {
 	return kv.Rules{OnlyStored: r.entity.Settings.DeltaOnly, Ended: r.readEnded, Allow: func(read kv.Replacement) error {
-		if state.Restored && r.entity.Settings.DeltaOnly && !r.request.AllowMassDelete {
-			return fmt.Errorf("%w: with `load: delta` a reconcile brings in no rows, so the targets would lose those that came after the backup; "+
-				"if that is right, run `spile sync --allow-mass-delete %s`, and else change `load` and run `spile reload %[2]s`", ErrHeld, r.entity.Name)
+		if s := r.entity.Settings; state.Restored && (s.DeltaOnly || s.Table.InitialJoin != nil) && !r.request.AllowMassDelete {
+			return fmt.Errorf("%w: with `load: delta` or `initial_join` a reconcile does not bring in all rows, so the targets would lose some that came after the backup; "+
+				"if that is right, run `spile sync --allow-mass-delete %s`, and else take that setting out and run `spile reload %[2]s`", ErrHeld, r.entity.Name)
 		}
 		if state.Refiltering && read.Read > 0 {
 			return nil // the user has asked for other rows

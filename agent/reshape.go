@@ -56,9 +56,12 @@ func (e *Entity) shape() kv.Shape {
 
 // reshaped tells whether stored rows have another form than the configuration gives.
 func (e *Entity) reshaped(state kv.State, schema *record.Schema) bool {
-	return state.Origin != nil && (state.Shape != e.shape() || slices.ContainsFunc(schema.Columns, func(c record.Column) bool {
-		return c.Pseudonym && !slices.ContainsFunc(e.Shape.Pseudonymize, func(name string) bool { return strings.EqualFold(name, c.Origin()) })
-	}))
+	return state.Origin != nil && (state.Shape != e.shape() || slices.ContainsFunc(schema.Columns, e.reveals))
+}
+
+// reveals tells whether a stored pseudonym is to be clear text again.
+func (e *Entity) reveals(c record.Column) bool {
+	return c.Pseudonym && !slices.ContainsFunc(e.Shape.Pseudonymize, func(name string) bool { return strings.EqualFold(name, c.Origin()) })
 }
 
 // protect reads the secret, and takes any clear text of pseudonymized columns off the disk.
@@ -68,6 +71,10 @@ func (r *round) protect(ctx context.Context) error {
 	schema, err := r.store.Schema()
 	if err = cmp.Or(stateErr, err); err != nil || len(e.Shape.Pseudonymize) == 0 && state.Secret == "" {
 		return err
+	}
+	if (e.Deletes != kv.Remove || e.Archived != kv.Remove) && !r.request.Reload && !state.Reload && slices.ContainsFunc(schema.KeyOnly().Columns, e.reveals) {
+		return fmt.Errorf("%w: a column of the key is no longer in `pseudonymize`, so the rows that were kept after their delete would be lost; "+
+			"put it back, or run `spile reload %s`", ErrHeld, e.Name)
 	}
 	if len(e.Shape.Pseudonymize) == 0 {
 		// The secret may be gone too, so what it has sealed is not needed any more.

@@ -141,6 +141,49 @@ func TestRealTriggers(t *testing.T) {
 	r.finds("triggers failed")
 }
 
+func TestWhatNoTriggerSeesOwesAFullRead(t *testing.T) {
+	r := newPostgresRig(t, "capture: change_log")
+	r.installTriggers()
+	r.sync()
+	r.db.Exec(t, "ALTER TABLE orders DISABLE TRIGGER USER")
+	r.churn(3)
+	r.fails("no enabled trigger")
+	for _, sql := range []string{"ALTER TABLE orders ENABLE TRIGGER USER", "ALTER TABLE orders ALTER note TYPE text USING upper(note)"} {
+		r.db.Exec(t, sql)
+		r.reconciles()
+	}
+}
+
+func TestKeysOfYourOwn(t *testing.T) {
+	r := newPostgresRig(t, "capture: change_log", "key: [note]")
+	r.db.Exec(t, "DELETE FROM orders WHERE id > 3")
+	r.installTriggers()
+	if got := r.step(); got.Rows != 3 {
+		t.Errorf("null, empty and other text are %d rows", got.Rows)
+	}
+	r.db.Exec(t, "INSERT INTO orders VALUES (4, '')")
+	r.fails("is not unique")
+}
+
+func TestPaddedTextJoinsOtherText(t *testing.T) {
+	r := newPostgresRig(t, `initial_join: {table: heads, on: {note: doc}, filter: "n eq 1"}`, "watermark: {table: heads, on: {note: doc}, column: at}")
+	r.db.Exec(t, "UPDATE orders SET note = 'A' || id", "CREATE TABLE heads (doc char(10) PRIMARY KEY, n int, at date)", "INSERT INTO heads VALUES ('A1', 1, NULL)")
+	r.step()
+	r.holds(r.truth()[:1])
+	r.db.Exec(t, "INSERT INTO heads VALUES ('A2', 2, now())")
+	r.step()
+	r.holds(r.truth()[:2])
+}
+
+func TestAReloadKeepsTheChangesThatNoFullReadBrings(t *testing.T) {
+	r := newPostgresRig(t, "capture: change_log", "load: delta")
+	r.installTriggers()
+	r.step()
+	r.db.Exec(t, "INSERT INTO orders VALUES (1000, 'new')")
+	fixture.Check(t, r.round(t.Context(), agent.SyncRequest{Reload: true}).Err)
+	r.holds(r.truth()[tableRows:])
+}
+
 // logRounds loads a table of so many rows, and returns what makes ten changes and what takes them.
 func logRounds(tb testing.TB, rows int) (sim *sapsim.Server, change, take func()) {
 	sim, err := sapsim.Start(sapsim.Options{Seed: 3, Rows: rows})

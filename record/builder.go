@@ -123,7 +123,11 @@ func (b *Builder) addKeys(t *Tile) error {
 		start := len(keys.Data)
 		for i, k := range schema.Key {
 			s := t.Cells[k][row]
-			keys.Data = appendKey(keys.Data, schema.Columns[k].Type, t.Data[s.Start:s.End], i == len(schema.Key)-1)
+			cell := t.Data[s.Start:s.End]
+			if kind := schema.Columns[k].Type.Kind; t.Nulls && s == (Span{}) && (kind == Char || kind == Text) {
+				cell = []byte(nullText)
+			}
+			keys.Data = appendKey(keys.Data, schema.Columns[k].Type, cell, i == len(schema.Key)-1)
 		}
 		if keys.End(); len(keys.Data)-start > MaxKeySize {
 			return fmt.Errorf("the key of row %d is longer than %d bytes", keys.Len(), MaxKeySize)

@@ -10,7 +10,8 @@
 //
 //	text, not the last column   bytes with 00 written as 00 FF, then 00 00
 //	text, the last column       bytes
-//	null                        01
+//	null text                   as the text FF 00
+//	other null                  01
 //	integer, date, time, float  02, 8 bytes big-endian with the sign bit flipped
 //	boolean                     as the integer 0 or 1
 //	timestamp                   as an integer of microseconds, then the seventh fraction digit

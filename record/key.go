@@ -19,6 +19,9 @@ const (
 	tagRaw
 )
 
+// nullText stands for a null in a text column of the key. It is no valid text.
+const nullText = "\xFF\x00"
+
 // MaxKeySize is the most bytes that an encoded key may have.
 const MaxKeySize = 8 << 10
 
@@ -144,7 +147,10 @@ func (b *Batch) Rekey(schema *Schema) {
 			if schema.Columns[k] == was.Columns[k] {
 				keys.Data = append(keys.Data, old[:n]...)
 			} else {
-				text, _ := b.Vectors[k].Format(row, schema.Columns[k].Type)
+				text, present := b.Vectors[k].Format(row, schema.Columns[k].Type)
+				if !present {
+					text = nullText
+				}
 				keys.Data = appendKeyText(keys.Data, []byte(text), last)
 			}
 			old = old[n:]

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -78,7 +79,7 @@ func KeepKeysApart(b *record.Batch) {
 	for i, k := range b.Schema.Key {
 		v := &b.Vectors[k]
 		// What was no text has become U+FFFD, and only the key has the rest.
-		if !b.Schema.Columns[k].Type.IsText() || !bytes.ContainsAny(v.Blobs.Data, "\uFFFD\x00") {
+		if !b.Schema.Columns[k].Type.IsText() || !bytes.ContainsAny(v.Blobs.Data, "\uFFFD\x00") && !slices.Contains(v.Index, record.Null) {
 			continue
 		}
 		*v = record.Vector{}

@@ -74,11 +74,11 @@ func Pseudonymize(b *record.Batch, names []string, secret Secret) (*record.Batch
 
 // canonical spells a value the same whatever its column's scale.
 func canonical(v *record.Vector, row int, t record.Type) []byte {
-	if t.IsText() {
+	if t.IsText() && t.Kind != record.DecFloat {
 		return v.Blobs.At(int(v.Index[row]))
 	}
 	text, _ := v.Format(row, t)
-	if t.Kind == record.Decimal && t.Scale > 0 {
+	if (t.Kind == record.Decimal || t.Kind == record.DecFloat) && strings.Contains(text, ".") && !strings.ContainsAny(text, "Ee") {
 		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 	}
 	return []byte(text)

@@ -45,6 +45,9 @@ func (r Rules) chooses(column string) bool {
 	return (r.Columns == nil || has(r.Columns, column)) && !has(r.Exclude, column)
 }
 
+// Shows tells whether a column is stored as the source has it.
+func (r Rules) Shows(column string) bool { return r.chooses(column) && !has(r.Pseudonymize, column) }
+
 // Wants tells whether a column must be read.
 func (r Rules) Wants(column string) bool { return r.chooses(column) || has(r.Filter.Columns(), column) }
 

@@ -197,6 +197,12 @@ func (l *changeLog) changes(ctx context.Context, r *round) error {
 			return err
 		}
 	}
+	// Where the table has a version, the triggers' return is noticed, and owes a full read.
+	if reader, ok := r.reader.(TriggerReader); ok && l.Base.Version != "" {
+		if missing, _ := reader.MissingTriggers(ctx, l.Log); len(missing) > 0 {
+			return fmt.Errorf("%w; %s", l.unlogged(missing), triggersHint)
+		}
+	}
 	if err := l.inspect(ctx, r); err != nil {
 		return err
 	}
@@ -319,6 +325,10 @@ func (l *changeLog) apply(ctx context.Context, r *round, entries []entry) error 
 	return r.reread(ctx, l.link, keys)
 }
 
+func (l *changeLog) unlogged(operations []string) error {
+	return fmt.Errorf("no enabled trigger of %s logs %s", l.Base.Name, strings.Join(operations, ", "))
+}
+
 func (l *changeLog) check(ctx context.Context, o *object) []source.Finding {
 	err := l.find(ctx, o)
 	if err == nil {
@@ -338,7 +348,7 @@ func (l *changeLog) check(ctx context.Context, o *object) []source.Finding {
 		return []source.Finding{found, source.Unsure(check, err.Error())}
 	}
 	if len(missing) > 0 {
-		err = fmt.Errorf("no enabled trigger of %s logs %s", l.Base.Name, strings.Join(missing, ", "))
+		err = l.unlogged(missing)
 	}
 	return []source.Finding{found, source.Judge(check, l.Base.Name+" logs every write", err, triggersHint+"; then run `spile reload`")}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/source"
@@ -170,7 +171,7 @@ func (e *entity) Subscription() string { return "" }
 
 func (e *entity) Polls() {}
 
-// Kept tells whether there is a position for these settings. The notes are only their digest.
+// Kept tells whether there is a position for these settings. The notes start with their digest.
 func (e *entity) Kept(notes []byte) (live bool, unneeded []string) {
-	return string(notes) == captureDigest(e.Settings), nil
+	return strings.HasPrefix(string(notes), captureDigest(e.Settings)), nil
 }

@@ -166,7 +166,7 @@ func (l *loader) readJoin(ctx context.Context, j *join) error {
 			return err
 		}
 		q := l.hinted()
-		q.Match, l.at.Load.Beyond = &Match{j.own, partners}, true
+		q.Match, l.at.Load.Beyond = j.match(l.table, partners), true
 		if err := l.each(ctx, q, func(rows Page) error { return l.send(l.header, l.layout(l.op()), rows.Rows) }); err != nil {
 			return err
 		}

@@ -180,6 +180,20 @@ func (o *object) link(ctx context.Context, j source.Join) (l link, err error) {
 	return l, err
 }
 
+// match asks for the entity's rows that some cells of the other table lead to.
+func (l link) match(of *Table, lists [][]string) *Match {
+	for i, name := range l.other {
+		// A database pads CHAR, and takes that off where it joins one to other text.
+		own, _ := of.field(l.own[i])
+		if other, _ := l.table.field(name); other.Type.Kind == record.Char && own.Type.Kind != record.Char {
+			for _, cells := range lists {
+				cells[i] = strings.TrimRight(cells[i], " ")
+			}
+		}
+	}
+	return &Match{l.own, distinct(lists)}
+}
+
 func includes(all, some []string) bool {
 	return !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })
 }

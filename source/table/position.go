@@ -96,8 +96,38 @@ func joinDigest(s source.Settings) string {
 func (t *Table) definitionDigest() string {
 	var columns []string
 	for _, f := range t.Fields {
-		columns = append(columns, fmt.Sprintln(f.Name, f.Type))
+		columns = append(columns, fmt.Sprintln(f.Name, f.Type, f.SourceType))
 	}
 	slices.Sort(columns)
-	return digest(digest(columns...), digest(t.Key...), t.Annotations[byElement+"NAME"])
+	return digest(digest(columns...), digest(t.Key...), t.Annotations[byElement+"NAME"], t.Version)
+}
+
+// definition is that of the entity's table, and the version of each table with a log.
+func (r *round) definition() string {
+	parts := []string{r.table.definitionDigest()}
+	for _, m := range r.methods {
+		if l, ok := m.(*changeLog); ok {
+			parts = append(parts, l.Base.Version)
+		}
+	}
+	return digest(parts...)
+}
+
+// notes returns the digest of the capture settings. An entity that a full read does not
+// bring all rows to also keeps its position there, since a reload drops the stored one.
+func (r *round) notes() ([]byte, error) {
+	if !r.DeltaOnly && r.Table.InitialJoin == nil {
+		return []byte(r.at.Capture), nil
+	}
+	at, err := json.Marshal(r.at)
+	return append([]byte(r.at.Capture+strings.ToUpper(r.Object)), at...), err
+}
+
+// recall takes the position from the notes, if they have one for these settings.
+func (r *round) recall() error {
+	notes, err := r.Notes()
+	if text, has := strings.CutPrefix(string(notes), captureDigest(r.Settings)+strings.ToUpper(r.Object)+"{"); has && err == nil {
+		r.at, err = parsePosition("{" + text)
+	}
+	return err
 }

@@ -59,6 +59,9 @@ type Table struct {
 	Client string
 	// Lengths holds, by name, the characters that each key column takes in a change document's key.
 	Lengths map[string]int
+	// Version, where the system has one, is another after all that can change rows unseen
+	// by a trigger, such as a rewrite, a view's new definition, or a trigger that was off.
+	Version string
 	// Annotations has a CDS view's names in upper case, and its values without quotes.
 	Annotations map[string]string
 }

@@ -2,7 +2,9 @@ package table
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/source"
@@ -21,19 +23,18 @@ func (o *object) namesKeys(l link) bool { return includes(l.own, o.schema.KeyNam
 // reread sends the rows that some cells of a link's other table lead to, as they are now.
 func (r *round) reread(ctx context.Context, l link, lists [][]string) error {
 	q := r.query(r.schema)
-	if !r.namesKeys(l) {
-		q.Match = &Match{l.own, distinct(lists)}
+	if q.Match = l.match(r.table, lists); !r.namesKeys(l) {
 		return r.each(ctx, q, func(p Page) error { return r.change(record.Update, p.Rows) })
 	}
-	keys := make([][]string, len(lists))
-	for i, cells := range lists {
+	keys := make([][]string, len(q.Match.Values))
+	for i, cells := range q.Match.Values {
 		for _, name := range q.Key {
 			keys[i] = append(keys[i], cells[slices.Index(l.own, name)])
 		}
 	}
 	q.Match = &Match{q.Key, distinct(keys)}
 	// Keys are compared as they are stored, since a log may spell a value otherwise than its table.
-	found, cells := map[string]bool{}, make([]*string, len(q.Key))
+	found, cells := map[string]string{}, make([]*string, len(q.Key))
 	err := r.each(ctx, q, func(p Page) error {
 		for row := range p.Rows.All() {
 			for i, k := range r.schema.Key {
@@ -43,7 +44,14 @@ func (r *round) reread(ctx context.Context, l link, lists [][]string) error {
 			if err != nil {
 				return err
 			}
-			found[string(key)] = true
+			content := ""
+			if len(r.table.Key) == 0 || !includes(q.Key, r.table.Key) {
+				content = digest(texts(row)...)
+			}
+			if other, twice := found[string(key)]; twice && other != content {
+				return fmt.Errorf("two different rows have one key, so (%s) is not unique; name a unique one in `key:`", strings.Join(q.Key, ", "))
+			}
+			found[string(key)] = content
 		}
 		return r.change(record.Update, p.Rows)
 	})
@@ -56,7 +64,7 @@ func (r *round) reread(ctx context.Context, l link, lists [][]string) error {
 		if err != nil {
 			return err
 		}
-		if !found[string(key)] {
+		if _, there := found[string(key)]; !there {
 			gone = r.addKey(gone, cells)
 		}
 	}

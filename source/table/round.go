@@ -1,6 +1,8 @@
 package table
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -98,6 +100,11 @@ func (r *round) read(ctx context.Context, standing source.Standing) (err error) 
 	if r.methods, err = r.captureMethods(ctx); err != nil {
 		return err
 	}
+	if standing.Position == "" && standing.Read != "" {
+		if err := r.recall(); err != nil {
+			return err
+		}
+	}
 	live, resumes := standing.Read != "" && !r.at.Since.IsZero(), task == source.Sync && r.resumes(standing)
 	switch {
 	case resumes: // a change would make the store drop what is staged
@@ -146,7 +153,7 @@ func (r *round) begin(ctx context.Context, standing source.Standing) (err error)
 
 // start fits the position to the settings and the table.
 func (r *round) start(ctx context.Context) error {
-	r.at.Capture, r.at.Definition, r.at.Load = captureDigest(r.Settings), r.table.definitionDigest(), nil
+	r.at.Capture, r.at.Definition, r.at.Load = captureDigest(r.Settings), r.definition(), nil
 	logs := r.at.Logs
 	r.at.Logs = map[string]*logPosition{}
 	for _, m := range r.methods {
@@ -157,10 +164,12 @@ func (r *round) start(ctx context.Context) error {
 			return err
 		}
 	}
-	if notes, err := r.Notes(); err != nil || string(notes) == r.at.Capture {
+	stored, storedErr := r.Notes()
+	notes, err := r.notes()
+	if err = cmp.Or(storedErr, err); err != nil || bytes.Equal(stored, notes) {
 		return err
 	}
-	return r.SaveNotes([]byte(r.at.Capture))
+	return r.SaveNotes(notes)
 }
 
 // follow takes the changes since the position. It does so even where a full read
@@ -168,8 +177,8 @@ func (r *round) start(ctx context.Context) error {
 func (r *round) follow(ctx context.Context) (err error) {
 	if r.at.Capture != captureDigest(r.Settings) {
 		err = r.owe("its capture settings have changed")
-	} else if r.at.Definition != r.table.definitionDigest() {
-		err = r.owe("its columns have changed in the source")
+	} else if r.at.Definition != r.definition() {
+		err = r.owe("its definition has changed in the source, or it has been rewritten")
 	}
 	if err == nil {
 		err = r.start(ctx)

@@ -137,7 +137,10 @@ func (r *reader) Describe(ctx context.Context, object string, options table.Opti
 			out.Lengths[c.name] = c.size
 		}
 	}
-	return out, nil
+	if r.version != "" {
+		err = r.ask(ctx, func(cells []string) { out.Version = cells[0] }, r.version, t.schema, t.name)
+	}
+	return out, err
 }
 
 // relationOf returns what is known of a table, which another reader may have described.

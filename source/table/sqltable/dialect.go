@@ -23,6 +23,8 @@ type dialect struct {
 
 	// objects lists tables and views: schema, name, schema.name, comment, kind.
 	objects string
+	// version, if set, gives a [table.Table.Version] from a schema and a name.
+	version string
 	// typed says how a column is read.
 	typed func(d declared, timeOfDay record.Kind) column
 	// clock gives one moment as the server's local time and as UTC.

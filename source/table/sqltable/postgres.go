@@ -17,6 +17,10 @@ var postgres = &dialect{
 FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)'`,
 
+	version: `SELECT md5(concat_ws(' ', c.oid, c.relfilenode, c.relnatts, pg_catalog.pg_get_viewdef(c.oid),
+  (SELECT string_agg(t.oid || ':' || t.xmin::text, ' ' ORDER BY t.oid) FROM pg_catalog.pg_trigger t WHERE t.tgrelid = c.oid AND NOT t.tgisinternal)))
+FROM pg_catalog.pg_class c WHERE c.oid = ` + postgresRelation,
+
 	clock: `SELECT moment AT TIME ZONE current_setting('spile.zone'), moment::timestamp FROM clock_timestamp() AS moment`,
 }
 
