@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/spile-agent/spile/agent"
@@ -104,26 +104,25 @@ func TestAHandoverNeedsNoReconcileAndIsNeverShared(t *testing.T) {
 	})
 }
 
-func TestABackupWaitsForTheRoundInProgress(t *testing.T) {
+func TestABackupInTheMiddleOfARoundRestores(t *testing.T) {
 	r := newODataRig(t, orders, sapsim.ODataSwitches{})
-	waiting, done := make(chan struct{}), make(chan error)
-	other := &agent.Agent{Config: r.Config, Progress: func() func(agent.Progress) {
-		once := sync.OnceFunc(func() { close(waiting) })
-		return func(agent.Progress) { once() }
-	}()}
-	var saved []agent.Saved
-	r.sim.OnPage(sync.OnceFunc(func() {
-		go func() {
-			var err error
-			saved, err = other.Backup(t.Context(), agent.BackupRequest{Path: filepath.Join(r.folder, "backup")})
-			done <- err
-		}()
-		<-waiting
-	}))
+	r.Files = &kv.Files{}
 	r.sync()
-	if err := <-done; err != nil || saved[0].Rows != 300 {
-		t.Errorf("saved %+v, %v", saved, err)
+	r.entity.Churn(200)
+	var pages atomic.Int32
+	var saved []agent.Saved
+	var err error
+	path := filepath.Join(r.folder, "backup")
+	r.sim.OnPage(func() {
+		if pages.Add(1) == 3 {
+			saved, err = r.Backup(t.Context(), agent.BackupRequest{Path: path})
+		}
+	})
+	if r.sync(); err != nil || len(saved) != 1 {
+		t.Fatalf("saved %+v, %v", saved, err)
 	}
+	r.restore(path, false)
+	r.sync()
 }
 
 func TestDamageIsNeitherBackedUpNorRestoredAndAReloadMendsIt(t *testing.T) {
