@@ -154,7 +154,7 @@ func TestEveryTemplateListsItsTables(t *testing.T) {
 	sizes := map[string]int{}
 	for _, name := range agent.Templates() {
 		path := configToAddTo(t, addPreamble)
-		text, err := afterAdding(t, path, agent.Addition{Template: name, Capture: "compare"})
+		text, err := afterAdding(t, path, agent.Addition{Template: name})
 		fixture.Check(t, err)
 		config, err := agent.LoadConfig(path, kinds.All())
 		fixture.Check(t, err)

@@ -54,7 +54,7 @@ func (r *round) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.agent.leaveSource != nil {
+	if r.agent.leaveSource != nil && !r.readsOn {
 		r.agent.leaveSource()
 	}
 	scratch := r.entity.state + ".targets"
@@ -78,7 +78,7 @@ func (r *round) publish(ctx context.Context) error {
 	}
 	all.Wait()
 	for i, name := range names {
-		if wrote[i] {
+		if wrote[i] && !slices.Contains(r.result.Published, name) {
 			r.result.Published = append(r.result.Published, name)
 		}
 		if errors.Is(failures[i], errTargetBusy) {

@@ -37,7 +37,9 @@ type round struct {
 	compared, owedAgain bool
 	// readFresh is set once a full read has ended since the source was asked.
 	readFresh bool
-	seal      *seal
+	// readsOn is set during a publish after which the source is read again.
+	readsOn bool
+	seal    *seal
 	// reshaped is set once the rows have taken another form.
 	reshaped bool
 	// readStarted is set while a full read of this round has not ended.

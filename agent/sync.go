@@ -72,12 +72,26 @@ func (a *Agent) syncOne(ctx context.Context, e *Entity, req SyncRequest) SyncRes
 	return r.end(ctx, err, true)
 }
 
+// comparesAgain tells whether the source has ended a comparison and owes another, as after one that it resumed.
+func (r *round) comparesAgain() bool {
+	state, err := r.store.State()
+	return err == nil && r.entity.Settings.Compares() && r.readFresh && state.Owed != ""
+}
+
 // sync is take for a round that a scheduler may start at any time.
 func (r *round) sync(ctx context.Context) error {
 	if r.entity.paused() && !r.request.Reload && !r.request.Offline {
 		r.request.Offline, r.result.Waits = true, new(errPaused.Error())
 	}
 	err := r.take(ctx)
+	if err == nil && r.comparesAgain() {
+		// The first read may have taken hours, so the targets do not wait for the second.
+		// One that fails now is reported as the round ends, and is not tried twice.
+		if r.readsOn = true; r.publish(ctx) != nil {
+			r.request.restFailing = true
+		}
+		r.readsOn, err = false, r.take(ctx)
+	}
 	switch cause := context.Cause(ctx); {
 	case errors.Is(err, ErrOutsideWindow) && !r.request.Reload && !r.entity.oneOff:
 		r.result.Waits = new(err.Error())

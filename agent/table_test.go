@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"go.yaml.in/yaml/v4"
+
 	"github.com/spile-agent/spile/agent"
 	"github.com/spile-agent/spile/internal/fixture"
 	"github.com/spile-agent/spile/internal/readback"
@@ -67,10 +69,7 @@ func TestTableConformance(t *testing.T) {
 		}
 		r.churn(25)
 		r.stopsAfter(1)
-		if r.step(); compares {
-			r.step() // the first went on with the read that was cut off
-		}
-		r.holds(r.truth())
+		r.sync()
 
 		var v agent.Verification
 		var err error
@@ -141,6 +140,63 @@ func TestAResumedReadLeavesFinishedRangesAlone(t *testing.T) {
 				r.pass(2 * week)
 			}
 		})
+	}
+}
+
+func TestAResumedComparisonIsPublishedAndThenRepeated(t *testing.T) {
+	r := newTableRig(t, sapsim.TableSwitches{}, "VBAK", "reader: table", "package_rows: 20")
+	r.stopsAfter(4)
+	before := r.truth()
+	r.table.Update(firstOrder, sapsim.Row{"BSTNK": "in a finished range"})
+	var reads []string
+	rows := 0
+	r.watching(func(p source.Package) {
+		rows += bytes.Count(p.Data, []byte{'\n'})
+		if !slices.Contains(reads, p.Read) {
+			if reads = append(reads, p.Read); len(reads) == 2 {
+				r.holds(before)
+			}
+		}
+	}, func() {
+		if got := r.sync(); len(got.Published) != 1 {
+			t.Errorf("published to %q", got.Published)
+		}
+	})
+	if len(reads) != 2 || rows >= 2*tableRows {
+		t.Errorf("%d reads of %d rows, want the rest of one and then a whole one", len(reads), rows)
+	}
+
+	r.stopsAfter(4)
+	r.table.Delete(secondOrder...)
+	fixture.Check(t, r.round(t.Context(), agent.SyncRequest{Together: true}).Err)
+	r.holds(r.truth())
+}
+
+func TestTemplatesFollowTheSimulatorsTables(t *testing.T) {
+	for template, objects := range map[string][]string{"order-to-cash": {"VBAK", "VBAP"}, "accounts-payable": {"BKPF", "BSEG", "T001"}} {
+		path := configToAddTo(t, addPreamble)
+		text, err := afterAdding(t, path, agent.Addition{Template: template})
+		fixture.Check(t, err)
+		var added struct{ Entities map[string]yaml.Node }
+		fixture.Check(t, yaml.Unmarshal([]byte(text), &added))
+		for _, object := range objects {
+			t.Run(object, func(t *testing.T) {
+				var settings []string
+				for pair := range slices.Chunk(added.Entities[strings.ToLower(object)].Content, 2) {
+					pair[1].Style = yaml.FlowStyle
+					value, err := yaml.Marshal(pair[1])
+					if fixture.Check(t, err); pair[0].Value != "object" {
+						settings = append(settings, pair[0].Value+": "+strings.Join(strings.Fields(string(value)), " "))
+					}
+				}
+				r := newTableRig(t, sapsim.TableSwitches{CreationNotLogged: true}, object, append(settings, "package_rows: 400")...)
+				r.sync()
+				r.churn(20)
+				if got := r.sync(); got.FullRead != (object == "T001") {
+					t.Errorf("%+v", got)
+				}
+			})
+		}
 	}
 }
 

@@ -86,6 +86,9 @@ func (r *round) drain(ctx context.Context) (changed bool, err error) {
 	if err == nil {
 		err = r.take(ctx)
 	}
+	if err == nil && r.comparesAgain() {
+		err = r.take(ctx)
+	}
 	after, stateErr := r.store.State()
 	if err = cmp.Or(err, stateErr); err == nil && (!after.Loaded() || owed(after) != "") {
 		err = fmt.Errorf("a full read has not ended: %s", r.agent.wanted(r.entity, after))

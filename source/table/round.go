@@ -95,7 +95,12 @@ func (r *round) read(ctx context.Context, standing source.Standing) (err error) 
 	task := r.Request().Task
 	if task == source.Snapshot || !r.Subscribes() {
 		r.at = position{Capture: captureDigest(r.Settings), Load: r.at.Load}
-		return r.fullRead(ctx, standing)
+		resumes := r.resumes(standing)
+		if err := r.fullRead(ctx, standing); err != nil || !resumes || !r.Compares() {
+			return err
+		}
+		// No capture method brings what has changed in the ranges that were finished earlier.
+		return r.Owe("a part of the last full read dates from before it broke off")
 	}
 	if r.methods, err = r.captureMethods(ctx); err != nil {
 		return err
