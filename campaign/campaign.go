@@ -52,8 +52,8 @@ func (c *campaign) profile(ctx context.Context, s stage, timed bool) (p profile,
 
 // runRandom goes on until so many kills have landed.
 func (c *campaign) runRandom(ctx context.Context, kills int) error {
-	small, large := stages(c.only, false), stages(c.only, true)
-	if small == nil && large == nil {
+	small, large := c.stages(c.only, false), c.stages(c.only, true)
+	if len(small)+len(large) == 0 {
 		return fmt.Errorf("no stage matches %q", c.only)
 	}
 	return c.run(ctx, func(yield func(trial, error) bool) {
@@ -73,8 +73,8 @@ func (c *campaign) runRandom(ctx context.Context, kills int) error {
 
 // runSweep kills before and after each commit point of each small stage.
 func (c *campaign) runSweep(ctx context.Context) error {
-	small := stages(c.only, false)
-	if small == nil {
+	small := c.stages(c.only, false)
+	if len(small) == 0 {
 		return fmt.Errorf("no small stage matches %q", c.only)
 	}
 	return c.run(ctx, func(yield func(trial, error) bool) {

@@ -45,14 +45,24 @@ func stageNamed(t *testing.T, name string) stage {
 }
 
 func TestAShortCampaign(t *testing.T) {
-	c := campaign{workshop: shared, seed: 1, only: regexp.MustCompile("^[^/]+/[^/]+$"), progress: io.Discard}
-	const kills = 32 // on small stages, since a large one takes seconds
-	fixture.Check(t, c.runRandom(t.Context(), kills))
-	var table strings.Builder
-	fixture.Check(t, c.tally.print(&table))
-	t.Logf("\n%s", &table)
-	if got := c.tally.kills(); got < kills {
-		t.Errorf("%d kills landed, want at least %d", got, kills)
+	// These are small stages, since a large one takes seconds.
+	for _, part := range []struct {
+		name, sources string
+		kills         int
+	}{{"entities", "pipeline|odp[^/]*|compare|no-key|replay", 28}, {"tables", "table-.*", 10}, {"postgres", "postgres-.*", 5}} {
+		t.Run(part.name, func(t *testing.T) {
+			if part.name == "postgres" && shared.noPostgres != nil {
+				t.Skip(shared.noPostgres)
+			}
+			c := campaign{workshop: shared, seed: 1, only: regexp.MustCompile("^(" + part.sources + ")/[a-z]+$"), progress: io.Discard}
+			fixture.Check(t, c.runRandom(t.Context(), part.kills))
+			var table strings.Builder
+			fixture.Check(t, c.tally.print(&table))
+			t.Logf("\n%s", &table)
+			if got := c.tally.kills(); got < part.kills {
+				t.Errorf("%d kills landed, want at least %d", got, part.kills)
+			}
+		})
 	}
 }
 
@@ -117,14 +127,14 @@ func TestTheJudgeFindsWhatIsWrong(t *testing.T) {
 		"a cut-off file": {func(s *site) error { return os.Truncate(s.snapshotPath(), 1000) }, interim, errTorn},
 		"a missing file": {func(s *site) error { return os.Remove(s.snapshotPath()) }, interim, errTorn},
 		"a missing row": {func(s *site) error {
-			s.loadedKeys[s.entity.Insert()[0]] = true
+			s.loadedKeys[s.entity().Insert()[0]] = true
 			return nil
 		}, interim, errTorn},
 		"other values": {func(s *site) error {
 			const name = "SalesGroup"
-			position := slices.Index(s.entity.Columns(), name)
-			s.entity.DropColumn(name)
-			s.entity.AddColumn(position, name)
+			position := slices.Index(s.entity().Columns(), name)
+			s.entity().DropColumn(name)
+			s.entity().AddColumn(position, name)
 			return nil
 		}, interim, errInvented},
 		"old rows": {(*site).change, (*site).judgeEqual, errDiffers},

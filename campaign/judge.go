@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spile-agent/spile/internal/readback"
-	"github.com/spile-agent/spile/internal/sapsim"
 )
 
 var (
@@ -20,8 +19,7 @@ var (
 	errLitter   = errors.New("something was left behind")
 )
 
-// keysOf relies on the key being the first column.
-func keysOf(e *sapsim.Entity) map[string]bool {
+func keysOf(e changing) map[string]bool {
 	keys := map[string]bool{}
 	for row := range e.Rows() {
 		keys[row[0]] = true
@@ -40,7 +38,7 @@ func (s *site) snapshot() ([][]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errTorn, err)
 	}
-	if !slices.EqualFunc(table.Columns, s.entity.Columns(), strings.EqualFold) {
+	if !slices.EqualFunc(table.Columns, s.rows.Columns(), strings.EqualFold) {
 		return nil, fmt.Errorf("%w: its columns are %q", errTorn, table.Columns)
 	}
 	return table.Rows, nil
@@ -56,10 +54,10 @@ func (s *site) judgeInterim(published bool) error {
 		return err
 	}
 	existed, lasting := map[string]bool{}, map[string]bool{}
-	for row := range s.entity.Rows() {
+	for row := range s.rows.Rows() {
 		existed[line(row)], lasting[row[0]] = true, s.loadedKeys[row[0]]
 	}
-	for row := range s.entity.FormerRows() {
+	for row := range s.rows.FormerRows() {
 		existed[line(row)] = true
 	}
 	seen := map[string]bool{}
@@ -90,7 +88,7 @@ func (s *site) judgeEqual() error {
 	for _, row := range rows {
 		surplus[line(row)]++
 	}
-	for row := range s.entity.Rows() {
+	for row := range s.rows.Rows() {
 		surplus[line(row)]--
 	}
 	var wrong []string

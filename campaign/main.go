@@ -1,12 +1,12 @@
-// Campaign breaks the spile binary while it replicates from the simulator, and
-// checks that nothing is lost.
+// Campaign breaks the spile binary while it replicates from the simulator or
+// PostgreSQL, and checks that nothing is lost.
 //
 //	go run ./campaign -kills 1000 -seed 1    # faults at seeded places
 //	go run ./campaign -sweep                 # a kill before and after each commit point
 //
-// Each trial has a simulator and a state of its own, and changes go on while the
+// Each trial has a source and a state of its own, and changes go on while the
 // fault strikes. After it the snapshot must be whole and hold only rows that once
-// existed. Then one sync must make it equal to the simulator's rows, and so must
+// existed. Then one sync must make it equal to the source's rows, and so must
 // the next after more changes, with no spare subscription or file left.
 //
 // A seed fixes the trials and their data, but not how threads take turns. A kill
@@ -56,6 +56,9 @@ func runCommand() error {
 	}
 	if c.noMount != nil {
 		fmt.Printf("a file size limit alone stands for a full disk, since no tmpfs can be mounted (%v)\n", c.noMount)
+	}
+	if c.noPostgres != nil {
+		fmt.Printf("the stages on PostgreSQL are left out: %v\n", c.noPostgres)
 	}
 	if *everyPoint {
 		err = c.runSweep(ctx)

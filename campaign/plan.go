@@ -18,12 +18,12 @@ const (
 )
 
 // stages lists those whose name matches. Large ones leave out the sources that
-// differ from another only in their tokens, and the one without a key.
+// differ from another only in their tokens, the one without a key, and tables.
 func stages(match *regexp.Regexp, large bool) (all []stage) {
 	for _, sc := range scenarios() {
 		for _, src := range sources() {
 			s := stage{src, sc, src.size(large)}
-			variant := src.keyless || src.switches.NoDeltaLink || src.switches.RepeatGivesSameRows
+			variant := src.keyless || src.readsTable() || src.switches.NoDeltaLink || src.switches.RepeatGivesSameRows
 			if (sc.suits == nil || sc.suits(src)) && (!large || !variant) && match.MatchString(s.String()) {
 				all = append(all, s)
 			}

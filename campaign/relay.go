@@ -17,8 +17,8 @@ const (
 	replyCut
 )
 
-// relay stands between spile and one port of the simulator, on loopback. It knows
-// neither protocol: a request is what a client sends before it is answered.
+// relay stands between spile and one port of the source, on loopback. It knows
+// no protocol: a request is what a client sends before it is answered.
 type relay struct {
 	listener net.Listener
 	upstream string
@@ -62,7 +62,7 @@ func (r *relay) count(change int) {
 	r.idle.Broadcast()
 }
 
-// settle waits until the simulator has done all that a client, now gone, asked of it.
+// settle waits until the source has done all that a client, now gone, asked of it.
 func (r *relay) settle() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -71,7 +71,7 @@ func (r *relay) settle() {
 	}
 }
 
-// serve returns once the simulator has closed its side. Any failure shows to
+// serve returns once the source has closed its side. Any failure shows to
 // the client as a closed connection.
 func (r *relay) serve(client net.Conn) {
 	defer client.Close()

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // scenario is a command that a fault strikes, and what comes before it.
@@ -31,7 +32,7 @@ func scenarios() []scenario {
 	return []scenario{
 		{name: "load", fresh: true, args: command("sync")},
 		{name: "changes", args: command("sync")},
-		{name: "reconcile", suits: source.subscribes, prepare: openGap, args: command("sync")},
+		{name: "reconcile", suits: source.captures, prepare: openGap, args: command("sync")},
 		{name: "reload", args: command("reload", entityName)},
 		{name: "compact", prepare: takeChanges, args: command("compact")},
 		// The backup that a fault leaves, the earlier one or the new, must be whole.
@@ -40,15 +41,20 @@ func scenarios() []scenario {
 		{name: "handover", args: onBackup("backup", "--handover"), followUp: moveHost},
 		{name: "verify", suits: func(s source) bool { return !s.keyless }, args: command(repairArgs()...)},
 		// No sync can know of these differences, so only another repair mends them.
-		{name: "repair", suits: source.subscribes, prepare: missChanges, args: command(repairArgs()...), followUp: repair},
+		{name: "repair", suits: source.captures, prepare: missChanges, args: command(repairArgs()...), followUp: repair},
 	}
 }
 
 // openGap loses changes, so that the next round must read everything.
 func openGap(ctx context.Context, s *site) error {
+	if s.readsTable() {
+		s.note("the capture settings change")
+		s.capture = strings.Replace(s.capture, usualLag, "lag: 1h", 1)
+		return errors.Join(missChanges(ctx, s), s.configure())
+	}
 	if s.protocol == overODP {
 		s.note("the delta tokens expire")
-		s.entity.ExpireTokens()
+		s.entity().ExpireTokens()
 		return nil
 	}
 	s.sim.DropNextPackage()
@@ -83,7 +89,7 @@ func moveHost(ctx context.Context, s *site) error {
 
 func missChanges(_ context.Context, s *site) error {
 	s.note("%d changes that are not captured", s.changes)
-	s.entity.ChurnUnseen(s.changes)
+	s.rows.ChurnUnseen(s.changes)
 	return nil
 }
 

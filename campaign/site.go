@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,14 +22,17 @@ import (
 // hangLimit is far more than any run takes.
 const hangLimit = 3 * time.Minute
 
-// site is one simulator, and one folder in which spile replicates from it.
+// site is one simulator or database, and one folder in which spile replicates from it.
 type site struct {
 	source
 	size
 	binary, folder string
-	sim            *sapsim.Server
-	entity         *sapsim.Entity
-	relay          *relay
+	password       string
+	// sim stands idle where postgres is set.
+	sim      *sapsim.Server
+	postgres *postgresTable
+	rows     changing
+	relay    *relay
 	// loadedKeys are those that the entity had before any change.
 	loadedKeys map[string]bool
 	recordings int
@@ -42,43 +46,82 @@ type site struct {
 	mishaps   map[int]mishap
 }
 
-func openSite(binary, folder string, src source, z size, seed uint64) (s *site, err error) {
-	s = &site{source: src, size: z, binary: binary, folder: folder, random: rand.New(rand.NewPCG(seed, 0))}
+func openSite(ctx context.Context, binary, folder string, src source, z size, seed uint64) (s *site, err error) {
+	s = &site{source: src, size: z, binary: binary, folder: folder, password: sapsim.Password, random: rand.New(rand.NewPCG(seed, 0))}
 	// Pages of 25 rows would make a large load take minutes.
 	src.switches.GatewayPaging = src.switches.GatewayPaging && !z.large
-	if s.sim, err = sapsim.Start(sapsim.Options{Seed: seed, Rows: s.orders, OData: src.switches}); err != nil {
+	if s.sim, err = sapsim.Start(sapsim.Options{Seed: seed, Rows: s.orders, OData: src.switches, Tables: src.tables}); err != nil {
 		return nil, err
 	}
-	s.entity = s.sim.Entity(s.object)
-	s.loadedKeys = keysOf(s.entity)
-	upstream := net.JoinHostPort(s.sim.Host(), strconv.Itoa(s.sim.Port()))
-	if s.protocol != overRFC {
-		gateway, _ := url.Parse(s.sim.ODataURL()) // the simulator spells it
-		upstream = gateway.Host
+	upstream, err := s.openRows(ctx, seed)
+	if err == nil {
+		s.loadedKeys = keysOf(s.rows)
+		s.relay, err = startRelay(upstream, s.onRequest)
 	}
-	if s.relay, err = startRelay(upstream, s.onRequest); err != nil {
-		return nil, errors.Join(err, s.sim.Close())
+	if err == nil {
+		err = s.furnish(ctx)
 	}
-	if err := s.furnish(); err != nil {
-		return nil, errors.Join(err, s.close())
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%w\n%s", err, &s.transcript), s.close())
 	}
 	return s, nil
 }
 
-func (s *site) furnish() error {
-	err := errors.Join(
-		os.MkdirAll(s.disk(), 0o700),
-		os.MkdirAll(filepath.Join(s.folder, recordingsFolder, s.object), 0o700),
-		os.WriteFile(s.configPath(), []byte(s.config(s.entity, s.size, s.relay.port())), 0o600))
+// openRows returns the address that serves them.
+func (s *site) openRows(ctx context.Context, seed uint64) (address string, err error) {
+	at := "rfc://" + net.JoinHostPort(s.sim.Host(), strconv.Itoa(s.sim.Port()))
+	switch s.protocol {
+	case overSQL:
+		if s.postgres, err = openPostgresTable(ctx, s.orders, seed); err != nil {
+			return "", err
+		}
+		s.rows, s.password, at = s.postgres, s.postgres.db.Password, s.postgres.db.URL
+	case overReadTable:
+		s.rows = openSAPTable(s.sim, s.object)
+	case overRFC:
+		s.rows = s.entity()
+	default:
+		s.rows, at = s.entity(), s.sim.ODataURL()
+	}
+	u, err := url.Parse(at)
+	if err != nil {
+		return "", err
+	}
+	// Only a database's URL may lack the port.
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "5432")), nil
+}
+
+// entity is for the sources that read no table.
+func (s *site) entity() *sapsim.Entity { return s.sim.Entity(s.object) }
+
+func (s *site) furnish(ctx context.Context) error {
+	err := errors.Join(os.MkdirAll(s.disk(), 0o700), os.MkdirAll(filepath.Join(s.folder, recordingsFolder, s.object), 0o700), s.configure())
 	if s.protocol == fromFiles {
-		for p := range s.entity.Load(s.packageRows, false) {
+		for p := range s.entity().Load(s.packageRows, false) {
 			err = errors.Join(err, s.record(p))
 		}
 	}
-	return err
+	if err != nil || s.protocol != overSQL || s.capture != byLog {
+		return err
+	}
+	o, err := s.run(ctx, []string{"triggers", entityName}, nil)
+	if err != nil {
+		return err
+	}
+	return s.postgres.db.Run(ctx, o.Output)
 }
 
-func (s *site) close() error { return errors.Join(s.relay.listener.Close(), s.sim.Close()) }
+func (s *site) configure() error { return os.WriteFile(s.configPath(), []byte(s.config()), 0o600) }
+
+func (s *site) close() (err error) {
+	if s.relay != nil {
+		err = s.relay.listener.Close()
+	}
+	if s.postgres != nil {
+		err = errors.Join(err, s.postgres.close())
+	}
+	return errors.Join(err, s.sim.Close())
+}
 
 func (s *site) configPath() string { return filepath.Join(s.folder, "spile.yaml") }
 func (s *site) disk() string       { return filepath.Join(s.folder, diskFolder) }
@@ -97,11 +140,11 @@ func (s *site) record(p sapsim.Package) error {
 func (s *site) change() (err error) {
 	s.note("%d changes", s.changes)
 	if s.protocol != fromFiles {
-		s.entity.Churn(s.changes)
+		s.rows.Churn(s.changes)
 		return nil
 	}
 	for left := s.changes; left > 0 && err == nil; left -= s.packageRows {
-		err = s.record(s.entity.Changes(min(left, s.packageRows), false))
+		err = s.record(s.entity().Changes(min(left, s.packageRows), false))
 	}
 	return err
 }
@@ -123,9 +166,9 @@ func (s *site) harm(skip int, m mishap) {
 func (s *site) onRequest() mishap {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.random.IntN(2) == 0 {
+	if s.random.IntN(2) == 0 && s.streaming > 0 {
 		n := min(1+s.random.IntN(s.changes/10), s.streaming)
-		s.entity.Churn(n)
+		s.rows.Churn(n)
 		s.streaming -= n
 	}
 	s.requests++
@@ -139,13 +182,13 @@ type outcome struct {
 	took     time.Duration
 }
 
-// run runs spile, kills it when ctx ends, and waits until the simulator is idle.
+// run runs spile, kills it when ctx ends, and waits until the source is idle.
 func (s *site) run(ctx context.Context, args []string, watch func(*os.Process, linux.Call)) (o outcome, err error) {
 	ctx, cancel := context.WithTimeout(ctx, hangLimit)
 	defer cancel()
 	started := time.Now()
 	argv := append([]string{s.binary, "--config", s.configPath()}, args...)
-	o.Exit, err = linux.Run(ctx, argv, []string{passwordVariable + "=" + sapsim.Password}, watch)
+	o.Exit, err = linux.Run(ctx, argv, []string{passwordVariable + "=" + s.password}, watch)
 	o.took = time.Since(started)
 	s.relay.settle()
 	s.note("spile %s: exit code %d\n%.2000s", strings.Join(args, " "), o.Code, o.Output)

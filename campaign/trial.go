@@ -58,7 +58,7 @@ func (t trial) onSite(ctx context.Context, w workshop, do func(*site) error) err
 	if err != nil {
 		return err
 	}
-	s, err := openSite(w.binary, folder, t.source, t.size, t.seed)
+	s, err := openSite(ctx, w.binary, folder, t.source, t.size, t.seed)
 	if err != nil {
 		return err
 	}
