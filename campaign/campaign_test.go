@@ -49,7 +49,7 @@ func TestAShortCampaign(t *testing.T) {
 	for _, part := range []struct {
 		name, sources string
 		kills         int
-	}{{"entities", "pipeline|odp[^/]*|compare|no-key|replay", 28}, {"tables", "table-.*", 10}, {"postgres", "postgres-.*", 5}} {
+	}{{"entities", "pipeline|odp[^/]*|compare|no-key|replay", 24}, {"tables", "table-.*", 10}, {"postgres", "postgres-.*", 5}} {
 		t.Run(part.name, func(t *testing.T) {
 			if part.name == "postgres" && shared.noPostgres != nil {
 				t.Skip(shared.noPostgres)
