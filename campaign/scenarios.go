@@ -36,9 +36,9 @@ func scenarios() []scenario {
 		{name: "reload", args: command("reload", entityName)},
 		{name: "compact", prepare: takeChanges, args: command("compact")},
 		// The backup that a fault leaves, the earlier one or the new, must be whole.
-		{name: "backup", prepare: backUp, args: onBackup("backup"), followUp: restore},
-		{name: "restore", prepare: backUp, args: onBackup("restore")},
-		{name: "handover", args: onBackup("backup", "--handover"), followUp: moveHost},
+		{name: "backup", suits: source.restoresUnasked, prepare: backUp, args: onBackup("backup"), followUp: restore},
+		{name: "restore", suits: source.restoresUnasked, prepare: backUp, args: onBackup("restore")},
+		{name: "handover", suits: source.restoresUnasked, args: onBackup("backup", "--handover"), followUp: moveHost},
 		{name: "verify", suits: func(s source) bool { return !s.keyless }, args: command(repairArgs()...)},
 		// No sync can know of these differences, so only another repair mends them.
 		{name: "repair", suits: source.captures, prepare: missChanges, args: command(repairArgs()...), followUp: repair},

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spile-agent/spile/internal/sapsim"
 )
@@ -146,3 +147,6 @@ targets:
   lake: {kind: snapshot, url: %[1]s/out}
 `, diskFolder, connection, entityName, settings, s.packageRows)
 }
+
+// restoresUnasked is false where a restore holds the entity, since no full read brings all rows back.
+func (s source) restoresUnasked() bool { return !strings.Contains(s.capture, everyOrder) }
