@@ -25,7 +25,7 @@ func smallDuckDB(t *testing.T) duckDB {
 	data := dataIn(t.TempDir(), 300)
 	duck, err := newDuckDB(data)
 	check(t, err)
-	check(t, data.generate())
+	check(t, data.generate(allCases()))
 	return duck
 }
 

@@ -44,9 +44,16 @@ func dataIn(root string, rows int) data {
 
 func (d data) folder(in input) string { return filepath.Join(d.dir, string(in)) }
 
-func (d data) exists() bool {
-	_, err := os.Stat(d.dir)
-	return err == nil
+// missing returns the inputs of some cases that have not been generated.
+func (d data) missing(cases []benchCase) []input {
+	needed := []input{sortedLoad}
+	for _, c := range cases {
+		needed = append(needed, c.load, c.changes, c.fed)
+	}
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(needed))), func(in input) bool {
+		_, err := os.Stat(d.folder(in))
+		return in == "" || in == postgresLoad || err == nil
+	})
 }
 
 // withOrders lends fresh sales orders to use.
@@ -64,11 +71,8 @@ func (d data) withSimulator(use func(*sapsim.Server) error) error {
 	return use(sim)
 }
 
-// generate writes all inputs. The folder appears only once they are complete.
-func (d data) generate() error {
-	if d.exists() {
-		return nil
-	}
+// generate writes the inputs that some cases lack. Each folder appears only once it is complete.
+func (d data) generate(cases []benchCase) error {
 	type source func(*sapsim.Entity) iter.Seq[sapsim.Package]
 	load := func(sorted bool) source {
 		return func(e *sapsim.Entity) iter.Seq[sapsim.Package] { return e.Load((d.rows-1)/loadPackages+1, sorted) }
@@ -79,18 +83,23 @@ func (d data) generate() error {
 		}
 	}
 	partial := data{d.dir + ".partial", d.rows}
-	for in, packages := range map[input]source{
+	defer os.RemoveAll(partial.dir)
+	sources := map[input]source{
 		sortedLoad: load(true), unsortedLoad: load(false), oneHundred: changes(100, false),
 		onePercent: changes(max(d.rows/100, 1), false), newest: changes(max(d.rows/100, 1), true),
-	} {
-		if err := d.withOrders(func(e *sapsim.Entity) error { return partial.write(in, packages(e)) }); err != nil {
-			return err
+	}
+	err := os.MkdirAll(d.dir, 0o755)
+	for _, in := range d.missing(cases) {
+		if err == nil && in == odataLoad {
+			err = d.withSimulator(partial.writePages)
+		} else if err == nil {
+			err = d.withOrders(func(e *sapsim.Entity) error { return partial.write(in, sources[in](e)) })
+		}
+		if err == nil {
+			err = os.Rename(partial.folder(in), d.folder(in))
 		}
 	}
-	if err := d.withSimulator(partial.writePages); err != nil {
-		return err
-	}
-	return os.Rename(partial.dir, d.dir)
+	return err
 }
 
 // write names the files so that changes sort after a load.

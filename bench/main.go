@@ -56,14 +56,14 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	case o.generateOnly && o.dir == "":
 		return errors.New("-generate needs -dir")
 	case o.generateOnly:
-		return dataIn(o.dir, o.rows).generate()
+		return dataIn(o.dir, o.rows).generate(cases)
 	}
 	work, err := makeWorkFolder(o.dir)
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(work)
-	b, err := setUp(ctx, o, work)
+	b, err := setUp(ctx, o, cases, work)
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func makeWorkFolder(dir string) (string, error) {
 	return filepath.Abs(work)
 }
 
-func setUp(ctx context.Context, o options, work string) (*bench, error) {
+func setUp(ctx context.Context, o options, cases []benchCase, work string) (*bench, error) {
 	root := work
 	if o.dir != "" {
 		root = filepath.Dir(work)
@@ -126,7 +126,7 @@ func setUp(ctx context.Context, o options, work string) (*bench, error) {
 	if _, err := exec.LookPath(o.spile); err != nil {
 		return nil, err
 	}
-	if !data.exists() {
+	if len(data.missing(cases)) > 0 {
 		// A child's peak RSS starts at its parent's, so this process stays small
 		// and leaves generating to another.
 		self, err := os.Executable()
@@ -134,7 +134,7 @@ func setUp(ctx context.Context, o options, work string) (*bench, error) {
 			return nil, err
 		}
 		fmt.Fprintf(os.Stderr, "generating %d rows in %s\n", o.rows, data.dir)
-		if _, err := execute(ctx, self, "-generate", "-dir", root, "-rows", strconv.Itoa(o.rows)); err != nil {
+		if _, err := execute(ctx, self, "-generate", "-dir", root, "-rows", strconv.Itoa(o.rows), "-cases", o.cases); err != nil {
 			return nil, err
 		}
 	}
