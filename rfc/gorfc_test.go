@@ -65,7 +65,7 @@ func TestGorfcAnswersOfOtherShapes(t *testing.T) {
 	var raised valueError
 	raised.ErrorInfo.Code, raised.ErrorInfo.Key, raised.ErrorInfo.Message = "RFC_ABAP_EXCEPTION", "KEY", "text"
 	for want, answer := range map[string]canned{
-		"F raised KEY: “text”":              {err: fmt.Errorf("wrapped: %w", raised)},
+		"F raised KEY: “text”":            {err: fmt.Errorf("wrapped: %w", raised)},
 		"F: route /H/r/W/***/H/sap fails": {err: errors.New("route /H/r/W/hunter2/H/sap fails")},
 		"gorfc returned a bool":           {result: map[string]any{"T": []any{map[string]any{"F": true}}}},
 	} {
