@@ -22,24 +22,24 @@ func check(t *testing.T, err error) {
 func smallDuckDB(t *testing.T) duckDB {
 	t.Helper()
 	readback.Peer(t, "duckdb")
-	data := dataIn(t.TempDir(), 300)
-	duck, err := newDuckDB(data)
+	data, err := dataIn(t.TempDir(), shape{fewer: 1, packageRows: 100}, 300)
 	check(t, err)
-	check(t, data.generate(allCases()))
-	return duck
+	check(t, data.generate(headlineCases()))
+	return duckDB{data}
 }
 
 // The baseline must do the whole job, with the values that spile has to give.
 func TestDuckDBHoldsTheTruth(t *testing.T) {
 	duck, dir := smallDuckDB(t), t.TempDir()
 	check(t, os.Mkdir(dir+"/"+stateFolder, 0o700))
-	_, err := duck.load(t.Context(), dir, unsortedLoad)
+	j := job{benchCase{load: unsortedLoad, changes: oneHundred}, dir}
+	_, err := duck.loadRows(t.Context(), j)
 	check(t, err)
-	_, err = duck.apply(t.Context(), dir, oneHundred)
+	_, err = duck.apply(t.Context(), j)
 	check(t, err)
 
 	var cells []string
-	for _, c := range duck.columns {
+	for _, c := range duck.data.columns {
 		cell := c.Name + "::VARCHAR"
 		switch kind := sqlType(c); {
 		case kind == "TIMESTAMP":
@@ -71,17 +71,19 @@ func TestDuckDBHoldsTheTruth(t *testing.T) {
 // careless gets one cell wrong when it applies changes.
 type careless struct{ duckDB }
 
-func (c careless) apply(ctx context.Context, dir string, in input) (outcome, error) {
-	if _, err := c.duckDB.apply(ctx, dir, in); err != nil {
+func (careless) name() string { return "careless" }
+
+func (c careless) apply(ctx context.Context, j job) (outcome, error) {
+	if _, err := c.duckDB.apply(ctx, j); err != nil {
 		return outcome{}, err
 	}
-	return c.sql(ctx, database(dir), "UPDATE orders SET HeaderNote = NULL WHERE SalesOrder = (SELECT min(SalesOrder) FROM orders)")
+	return c.sql(ctx, database(j.dir), "UPDATE orders SET HeaderNote = NULL WHERE SalesOrder = (SELECT min(SalesOrder) FROM orders)")
 }
 
 func TestMeasureComparesTheRows(t *testing.T) {
 	duck := smallDuckDB(t)
 	b := &bench{runs: 2, work: t.TempDir(), duck: duck, tools: [2]tool{careless{duck}, duck}}
-	cases, err := selectCases("sorted,partitioned,hundred")
+	cases, err := selectCases("sorted,partitioned,hundred", duck.data.shape)
 	check(t, err)
 	for _, c := range cases[:2] {
 		r, err := b.measure(t.Context(), c)
@@ -100,16 +102,18 @@ func TestRow(t *testing.T) {
 		{runs: []outcome{{wall: 9 * time.Second, peakRSS: 1 << 20}, {wall: time.Second, peakRSS: 3 << 20}, {wall: 2 * time.Second}}, size: 1 << 19},
 		{runs: []outcome{{wall: 4 * time.Second}, {wall: 6 * time.Second}}, size: 1 << 20},
 	}
-	if got, want := r.row("load"), "| load | 2.000 | 5.000 | 2.50x | 3.0 | n/a | 0.5 | 1.0 |"; got != want {
+	if got, want := r.row(benchCase{title: "load"}, 1), "| load | 2.000 | 5.000 | 2.50x | 3.0 |  | 0.5 | 1.0 |"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestWrongUsage(t *testing.T) {
 	for want, o := range map[string]options{
-		`unknown case "fast"`: {rows: 1, runs: 1, cases: "sorted,fast"},
-		"at least 1":          {rows: 1, cases: "sorted"},
-		"needs -dir":          {rows: 1, runs: 1, cases: "sorted", generateOnly: true},
+		`unknown case "fast"`:   {rows: 1, runs: 1, shapes: "orders", cases: "sorted,fast"},
+		`unknown case "csv"`:    {rows: 1, runs: 1, shapes: "blank", cases: "csv"},
+		`unknown shape "round"`: {rows: 1, runs: 1, shapes: "round"},
+		"at least 1":            {rows: 1, shapes: "all"},
+		"needs -dir":            {rows: 1, runs: 1, shapes: "all", generateOnly: true},
 	} {
 		if err := run(t.Context(), o, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -10,7 +10,7 @@ import (
 
 // publishTo times the first publication of a loaded store to a target with the given keys.
 func (t trial) publishTo(ctx context.Context, keys string) (outcome, error) {
-	if err := os.WriteFile(filepath.Join(t.dir, "spile.yaml"), []byte(spileConfig+"targets: {timed: {"+keys+"}}\n"), 0o600); err != nil {
+	if err := t.tool.(spile).configure(t.job, keys); err != nil {
 		return outcome{}, err
 	}
 	return t.tool.(spile).command(ctx, t.dir, "recover")

@@ -2,12 +2,9 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strconv"
 
 	"github.com/spile-agent/spile/internal/testpg"
@@ -16,10 +13,10 @@ import (
 // toPostgres times the first publication of a loaded store, or else a round of
 // changes after it, from their package to the commit. The server is on this machine.
 func toPostgres(ctx context.Context, t trial) (o outcome, err error) {
-	s, p, changes := t.tool.(spile), psql{}, t.benchCase.fed
-	if changes != "" {
+	s, p := t.tool.(spile), psql{}
+	if t.fed != "" {
 		// An earlier run has left the package there.
-		if err := s.offer(t.dir, changes); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := s.offer(t.job, t.fed); err != nil && !errors.Is(err, fs.ErrExist) {
 			return o, err
 		}
 	}
@@ -27,31 +24,18 @@ func toPostgres(ctx context.Context, t trial) (o outcome, err error) {
 		return o, err
 	}
 	defer func() { err = errors.Join(err, p.db.Drop(context.WithoutCancel(ctx))) }()
-	config := fmt.Appendf([]byte(spileConfig), "targets: {warehouse: {kind: database, url: %q, password_command: echo %s}}\n", p.db.URL, p.db.Password)
-	if err := os.WriteFile(filepath.Join(t.dir, "spile.yaml"), config, 0o600); err != nil {
-		return o, err
-	}
-	if o, err = s.command(ctx, t.dir, "recover"); err == nil && changes != "" {
+	if o, err = t.publishTo(ctx, fmt.Sprintf("kind: database, url: %q, password_command: echo %s", p.db.URL, p.db.Password)); err == nil && t.fed != "" {
 		o, err = s.command(ctx, t.dir, "sync")
 	}
 	if err != nil {
 		return o, err
 	}
-	return o, p.holds(ctx, s, t.dir)
-}
-
-// holds fails unless the target has as many rows as the store.
-func (p psql) holds(ctx context.Context, s spile, dir string) error {
-	var all []struct{ Rows int }
-	status, err := s.command(ctx, dir, "status", "--json")
-	if err = errors.Join(err, json.Unmarshal([]byte(status.stdout), &all)); err != nil {
-		return err
-	}
+	status, statusErr := s.status(ctx, t.dir)
 	count, err := p.run(ctx, `\copy (SELECT count(*) FROM `+entityName+`) TO STDOUT`)
-	if err == nil && count.stdout != strconv.Itoa(all[0].Rows) {
-		err = fmt.Errorf("for %d rows the table has %s", all[0].Rows, count.stdout)
+	if err = errors.Join(statusErr, err); err == nil && count.stdout != strconv.Itoa(status.Rows) {
+		err = fmt.Errorf("for %d rows the table has %s", status.Rows, count.stdout)
 	}
-	return err
+	return o, err
 }
 
 // open finds the program, and creates a database.

@@ -11,9 +11,8 @@ import (
 // measureDelta times a sync that applies changes and commits them to a Delta table.
 // DuckDB only checks the table's rows.
 func (b *bench) measureDelta(ctx context.Context, c benchCase) (r result, err error) {
-	root := filepath.Join(b.work, c.name)
-	defer os.RemoveAll(root)
-	ours, theirs := trial{b.tools[0], c, filepath.Join(root, "0")}, trial{b.duck, c, filepath.Join(root, "1")}
+	defer os.RemoveAll(filepath.Join(b.work, c.name))
+	ours, theirs := b.trial(b.tools[0], c), b.trial(b.duck, c)
 	ourChanges, ourErr := ours.prepare(ctx)
 	theirChanges, theirErr := theirs.prepare(ctx)
 	if err := errors.Join(ourErr, theirErr); err != nil {
@@ -43,10 +42,10 @@ func (b *bench) measureDelta(ctx context.Context, c benchCase) (r result, err er
 	_, ourErr = ours.publishTo(ctx, keys)
 	_, theirErr = theirChanges.run(ctx)
 	_, exportErr := theirs.writeOutput(ctx)
-	got, gotErr := b.duck.fingerprint(ctx, filepath.Join(table, "part-*"), false)
-	want, wantErr := b.duck.fingerprint(ctx, theirs.output(), false)
-	if err = errors.Join(ourErr, theirErr, exportErr, gotErr, wantErr); err == nil && got != want {
-		err = fmt.Errorf("the rows differ: the Delta table has %s; DuckDB has %s", got, want)
+	got, gotErr := b.duck.fingerprint(ctx, export{}, filepath.Join(table, "part-*"))
+	want, wantErr := b.duck.fingerprint(ctx, export{}, theirs.output())
+	if err = errors.Join(ourErr, theirErr, exportErr, gotErr, wantErr); err == nil && got.stdout != want.stdout {
+		err = fmt.Errorf("the rows differ: the Delta table has %s; DuckDB has %s", got.stdout, want.stdout)
 	}
 	if err == nil {
 		r[0].size, err = treeSize(table)

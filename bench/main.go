@@ -1,10 +1,10 @@
 // Bench measures spile beside DuckDB on the simulator's sales orders, and
 // checks that both end up with the same rows.
 //
-//	go run ./bench [-rows N] [-runs N] [-cases a,b] [-dir PATH] [-spile PATH]
+//	go run ./bench [-rows N] [-runs N] [-cases a,b] [-shapes a,b] [-dir PATH] [-spile PATH]
 //
-// It needs the duckdb command on PATH, and for some cases PostgreSQL's programs.
-// Both tools run as whole processes, in turn, with fsync on.
+// It needs the duckdb command on PATH, and for some cases PostgreSQL's programs
+// or Linux's taskset and prlimit. Both tools run as whole processes, in turn, with fsync on.
 package main
 
 import (
@@ -18,13 +18,13 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strconv"
-	"strings"
 )
 
 type options struct {
-	rows, runs        int
-	dir, cases, spile string
-	generateOnly      bool
+	rows, runs    int
+	dir, spile    string
+	cases, shapes string
+	generateOnly  bool
 }
 
 func main() {
@@ -32,7 +32,8 @@ func main() {
 	flag.IntVar(&o.rows, "rows", 2_000_000, "sales orders to load")
 	flag.IntVar(&o.runs, "runs", 3, "runs of each tool in each case")
 	flag.StringVar(&o.dir, "dir", "", "folder that keeps the generated data for the next time (default: a temporary one)")
-	flag.StringVar(&o.cases, "cases", strings.Join(caseNames(), ","), "cases to run")
+	flag.StringVar(&o.cases, "cases", "", "cases to run, or all (default: the headline ones)")
+	flag.StringVar(&o.shapes, "shapes", "orders", "shapes of entity to run them on, or all")
 	flag.StringVar(&o.spile, "spile", "", "spile binary to measure (default: build ./cmd/spile)")
 	flag.BoolVar(&o.generateOnly, "generate", false, "only generate the data in -dir")
 	flag.Parse()
@@ -47,7 +48,7 @@ func main() {
 }
 
 func run(ctx context.Context, o options, out io.Writer) error {
-	cases, err := selectCases(o.cases)
+	shapes, err := selectShapes(o.shapes)
 	switch {
 	case err != nil:
 		return err
@@ -55,15 +56,36 @@ func run(ctx context.Context, o options, out io.Writer) error {
 		return errors.New("-rows and -runs must be at least 1")
 	case o.generateOnly && o.dir == "":
 		return errors.New("-generate needs -dir")
-	case o.generateOnly:
-		return dataIn(o.dir, o.rows).generate(cases)
+	}
+	for _, s := range shapes {
+		if err := runShape(ctx, o, s, out); err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+	}
+	return nil
+}
+
+func runShape(ctx context.Context, o options, s shape, out io.Writer) error {
+	cases, err := selectCases(o.cases, s)
+	if err != nil {
+		return err
 	}
 	work, err := makeWorkFolder(o.dir)
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(work)
-	b, err := setUp(ctx, o, cases, work)
+	if o.dir == "" {
+		o.dir = work
+	}
+	data, err := dataIn(o.dir, s, o.rows)
+	if err != nil {
+		return err
+	}
+	if o.generateOnly {
+		return data.generate(cases)
+	}
+	b, err := setUp(ctx, o, data, cases, work)
 	if err != nil {
 		return err
 	}
@@ -71,24 +93,14 @@ func run(ctx context.Context, o options, out io.Writer) error {
 		return err
 	}
 	for _, c := range cases {
-		measure := b.measure
-		if c.load == postgresLoad {
-			measure = b.measurePostgres
-		} else if c.changes == newest {
-			measure = b.measureDelta
+		if c.measure == nil {
+			c.measure = (*bench).measure
 		}
-		r, err := measure(ctx, c)
+		r, err := c.measure(b, ctx, c)
 		if err != nil {
 			return fmt.Errorf("case %s: %w", c.name, err)
 		}
-		switch {
-		case c.fed == onePercent:
-			fmt.Fprintln(out, r.rowAlone(c.title, max(o.rows/100, 1)))
-		case c.alone:
-			fmt.Fprintln(out, r.rowAlone(c.title, o.rows))
-		default:
-			fmt.Fprintln(out, r.row(c.title))
-		}
+		fmt.Fprintln(out, r.row(c, data.rows))
 	}
 	return nil
 }
@@ -107,14 +119,8 @@ func makeWorkFolder(dir string) (string, error) {
 	return filepath.Abs(work)
 }
 
-func setUp(ctx context.Context, o options, cases []benchCase, work string) (*bench, error) {
-	root := work
-	if o.dir != "" {
-		root = filepath.Dir(work)
-	}
-	data := dataIn(root, o.rows)
-	duck, err := newDuckDB(data)
-	if err != nil {
+func setUp(ctx context.Context, o options, data data, cases []benchCase, work string) (*bench, error) {
+	if _, err := exec.LookPath("duckdb"); err != nil {
 		return nil, err
 	}
 	if o.spile == "" {
@@ -133,12 +139,12 @@ func setUp(ctx context.Context, o options, cases []benchCase, work string) (*ben
 		if err != nil {
 			return nil, err
 		}
-		fmt.Fprintf(os.Stderr, "generating %d rows in %s\n", o.rows, data.dir)
-		if _, err := execute(ctx, self, "-generate", "-dir", root, "-rows", strconv.Itoa(o.rows), "-cases", o.cases); err != nil {
+		fmt.Fprintf(os.Stderr, "generating %d rows in %s\n", data.rows, data.dir)
+		if _, err := execute(ctx, self, "-generate", "-dir", o.dir, "-rows", strconv.Itoa(o.rows), "-cases", o.cases, "-shapes", data.shape.name); err != nil {
 			return nil, err
 		}
 	}
-	pages := data.servePages()
+	pages, duck := data.servePages(), duckDB{data}
 	context.AfterFunc(ctx, pages.Close)
 	return &bench{runs: o.runs, work: work, duck: duck, tools: [2]tool{spile{binary: o.spile, data: data, pages: pages.URL}, duck}}, nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -14,12 +15,12 @@ const stateFolder = "state"
 type tool interface {
 	name() string
 	// offer makes an input available to the next load or apply.
-	offer(dir string, in input) error
-	load(ctx context.Context, dir string, in input) (outcome, error)
-	apply(ctx context.Context, dir string, in input) (outcome, error)
+	offer(j job, in input) error
+	loadRows(ctx context.Context, j job) (outcome, error)
+	apply(ctx context.Context, j job) (outcome, error)
 	// settle follows a load or apply that is not timed.
-	settle(ctx context.Context, dir string) error
-	export(ctx context.Context, dir, to, partitionBy string) (outcome, error)
+	settle(ctx context.Context, j job) error
+	write(ctx context.Context, j job, e export, to string) (outcome, error)
 }
 
 type bench struct {
@@ -29,11 +30,21 @@ type bench struct {
 	tools [2]tool // spile, then DuckDB
 }
 
+// job is a case in a tool's folder.
+type job struct {
+	benchCase
+	dir string
+}
+
 // trial is one tool in one case.
 type trial struct {
-	tool
-	benchCase benchCase
-	dir       string
+	tool tool
+	job
+	reader duckDB
+}
+
+func (b *bench) trial(t tool, c benchCase) trial {
+	return trial{t, job{c, filepath.Join(b.work, c.name, t.name())}, b.duck}
 }
 
 func (t trial) state() string { return filepath.Join(t.dir, stateFolder) }
@@ -41,21 +52,23 @@ func (t trial) state() string { return filepath.Join(t.dir, stateFolder) }
 // saved holds the state from which each run starts.
 func (t trial) saved() string { return filepath.Join(t.dir, "saved") }
 
+// exported is the case's export, or else the one by which its rows are checked.
+func (t trial) exported() export { return *cmp.Or(t.export, &export{}) }
+
 func (t trial) output() string {
-	if t.benchCase.partitionBy != "" {
+	if t.exported().partitionBy != "" {
 		return filepath.Join(t.dir, "partitions")
 	}
-	return filepath.Join(t.dir, "export.parquet")
+	return filepath.Join(t.dir, "export."+cmp.Or(t.exported().format, "parquet"))
 }
 
 func (b *bench) measure(ctx context.Context, c benchCase) (result, error) {
 	var r result
 	var trials [2]trial
 	var timed [2]step
-	root := filepath.Join(b.work, c.name)
-	defer os.RemoveAll(root)
+	defer os.RemoveAll(filepath.Join(b.work, c.name))
 	for i, tool := range b.tools {
-		trials[i] = trial{tool, c, filepath.Join(root, fmt.Sprint(i))}
+		trials[i] = b.trial(tool, c)
 		if c.alone && i > 0 {
 			trials[i].benchCase = benchCase{load: sortedLoad, changes: c.fed}
 		}
@@ -76,18 +89,18 @@ func (b *bench) measure(ctx context.Context, c benchCase) (result, error) {
 			r[i].runs = append(r[i].runs, o)
 		}
 	}
-	var prints [2]string
+	var prints [2]outcome
 	for i, t := range trials {
 		var err error
 		if r[i].size, err = t.finish(ctx); err != nil {
 			return r, err
 		}
-		if prints[i], err = b.duck.fingerprint(ctx, t.output(), c.partitionBy != ""); err != nil {
+		if prints[i], err = b.duck.fingerprint(ctx, t.exported(), t.output()); err != nil {
 			return r, err
 		}
 	}
-	if prints[0] != prints[1] {
-		return r, fmt.Errorf("the rows differ: %s has %s; %s has %s", trials[0].name(), prints[0], trials[1].name(), prints[1])
+	if prints[0].stdout != prints[1].stdout {
+		return r, fmt.Errorf("the rows differ: %s has %s; %s has %s", b.tools[0].name(), prints[0].stdout, b.tools[1].name(), prints[1].stdout)
 	}
 	return r, nil
 }
@@ -98,25 +111,25 @@ type step struct {
 }
 
 func (t trial) steps() []step {
-	c := t.benchCase
-	steps := []step{{c.load, func(ctx context.Context) (outcome, error) { return t.load(ctx, t.dir, c.load) }}}
-	if c.changes != "" {
-		steps = append(steps, step{c.changes, func(ctx context.Context) (outcome, error) { return t.apply(ctx, t.dir, c.changes) }})
+	steps := []step{{t.load, func(ctx context.Context) (outcome, error) { return t.tool.loadRows(ctx, t.job) }}}
+	if t.changes != "" {
+		steps = append(steps, step{t.changes, func(ctx context.Context) (outcome, error) { return t.tool.apply(ctx, t.job) }})
 	}
-	if c.again != "" {
-		steps = append(steps, step{run: func(ctx context.Context) (outcome, error) { return t.tool.(spile).unchanging(ctx, t.dir, c.again) }})
+	if t.command != nil {
+		steps = append(steps, step{run: func(ctx context.Context) (outcome, error) { return t.command(ctx, t) }})
 	}
-	if c.publish != nil {
-		steps = append(steps, step{run: func(ctx context.Context) (outcome, error) { return c.publish(ctx, t) }})
-	}
-	if c.export {
+	if t.export != nil {
 		steps = append(steps, step{run: t.writeOutput})
 	}
 	return steps
 }
 
 func (t trial) writeOutput(ctx context.Context) (outcome, error) {
-	return t.export(ctx, t.dir, t.output(), t.benchCase.partitionBy)
+	o, err := t.tool.write(ctx, t.job, t.exported(), t.output())
+	if err == nil && t.exported().scanned {
+		return t.reader.fingerprint(ctx, t.exported(), t.output())
+	}
+	return o, err
 }
 
 // prepare takes all steps but the last, saves the state, and returns the last.
@@ -127,7 +140,7 @@ func (t trial) prepare(ctx context.Context) (step, error) {
 	steps := t.steps()
 	for i, s := range steps {
 		if s.input != "" {
-			if err := t.offer(t.dir, s.input); err != nil {
+			if err := t.tool.offer(t.job, s.input); err != nil {
 				return step{}, err
 			}
 		}
@@ -137,7 +150,7 @@ func (t trial) prepare(ctx context.Context) (step, error) {
 		if _, err := s.run(ctx); err != nil {
 			return step{}, err
 		}
-		if err := t.settle(ctx, t.dir); err != nil {
+		if err := t.tool.settle(ctx, t.job); err != nil {
 			return step{}, err
 		}
 	}
@@ -158,7 +171,7 @@ func (t trial) repeat(ctx context.Context, timed step) (outcome, error) {
 
 // finish returns the size of what the timed step made, and leaves an export to compare.
 func (t trial) finish(ctx context.Context) (int64, error) {
-	if t.benchCase.export {
+	if t.export != nil {
 		return treeSize(t.output())
 	}
 	size, err := treeSize(t.state())

@@ -30,15 +30,16 @@ func (p psql) run(ctx context.Context, commands ...string) (outcome, error) {
 	return execute(ctx, p.program, args...)
 }
 
-func (p psql) load(ctx context.Context, dir string, _ input) (outcome, error) {
-	return p.run(ctx, `\copy orders TO `+quote(filepath.Join(dir, stateFolder, "orders.txt")))
+func (p psql) loadRows(ctx context.Context, j job) (outcome, error) {
+	return p.run(ctx, `\copy orders TO `+quote(filepath.Join(j.dir, stateFolder, "orders.txt")))
 }
 
-func (p psql) export(ctx context.Context, dir, to, partitionBy string) (outcome, error) {
-	if _, err := p.duckDB.load(ctx, dir, sortedLoad); err != nil {
+func (p psql) write(ctx context.Context, j job, e export, to string) (outcome, error) {
+	j.load = sortedLoad
+	if _, err := p.duckDB.loadRows(ctx, j); err != nil {
 		return outcome{}, err
 	}
-	return p.duckDB.export(ctx, dir, to, partitionBy)
+	return p.duckDB.write(ctx, j, e, to)
 }
 
 // fill makes the table, with its rows in the order of their key, and leaves the server nothing to catch up on.
@@ -46,11 +47,11 @@ func (p psql) fill(ctx context.Context, work string) error {
 	file := filepath.Join(work, "orders.csv")
 	defer os.Remove(file)
 	var columns []string
-	for _, c := range p.columns {
+	for _, c := range p.data.columns {
 		columns = append(columns, fmt.Sprintf("%q %s", c.Name, sqlType(c)))
 	}
 	_, err := p.sql(ctx, ":memory:", fmt.Sprintf(`COPY (SELECT * EXCLUDE (operation) FROM %s ORDER BY SalesOrder) TO %s (HEADER false, NULLSTR '\N')`,
-		p.readCSV(sortedLoad), quote(file)))
+		p.readCSV(filepath.Join(p.data.folder(sortedLoad), "*.csv")), quote(file)))
 	if err == nil {
 		_, err = p.run(ctx, "BEGIN", "CREATE TABLE orders ("+strings.Join(columns, ", ")+")",
 			`\copy orders FROM `+quote(file)+` (FORMAT csv, NULL '\N', FREEZE)`,

@@ -39,35 +39,43 @@ func (b *bench) printHeader(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, `%d rows x %d columns, %s/%s, %d cores, DuckDB %s.
+	d := b.duck.data
+	_, err = fmt.Fprintf(out, `
+%s: %d rows x %d columns, %s/%s, %d cores, DuckDB %s.
 Time is the median and RSS the highest of %d runs of the whole process. Files are the store, or the export.
 spile reads envelopes and spills them; DuckDB gets the bare CSV bodies and keeps no spill.
 
 | Case | spile s | DuckDB s | Speed | spile RSS MiB | DuckDB RSS MiB | spile files MiB | DuckDB files MiB |
 |---|--:|--:|--:|--:|--:|--:|--:|
-`, b.duck.data.rows, len(b.duck.columns), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), version.stdout, b.runs)
+`, d.shape.name, d.rows, len(d.columns), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), version.stdout, b.runs)
 	return err
 }
 
-func (r result) row(title string) string {
+// row is a case's line in the table, for an entity of so many rows.
+func (r result) row(c benchCase, rows int) string {
 	ours, theirs := r[0], r[1]
-	return fmt.Sprintf("| %s | %.3f | %.3f | %.2fx | %s | %s | %s | %s |", title,
-		ours.medianSeconds(), theirs.medianSeconds(), theirs.medianSeconds()/ours.medianSeconds(),
-		mebibytes(ours.peakRSS()), mebibytes(theirs.peakRSS()), mebibytes(ours.size), mebibytes(theirs.size))
-}
-
-func (r result) rowAlone(title string, rows int) string {
-	seconds := r[0].medianSeconds()
-	speed := fmt.Sprintf("%.0f rows/s", float64(rows)/seconds)
-	if r[0].written > 0 {
-		speed = fmt.Sprintf("%.1f%% written", 100*float64(r[0].written)/float64(r[0].size))
+	seconds, theirSeconds, speed := ours.medianSeconds(), "", ""
+	switch {
+	case !c.alone:
+		theirSeconds, speed = fmt.Sprintf("%.3f", theirs.medianSeconds()), fmt.Sprintf("%.2fx", theirs.medianSeconds()/seconds)
+	case ours.written > 0:
+		speed = fmt.Sprintf("%.1f%% written", 100*float64(ours.written)/float64(ours.size))
+	case c.fed != "" && !c.instant:
+		rows = max(rows/100, 1)
+		fallthrough
+	case !c.instant:
+		speed = fmt.Sprintf("%.0f rows/s", float64(rows)/seconds)
 	}
-	return fmt.Sprintf("| %s | %.3f | | %s | %s | | %s | |", title, seconds, speed, mebibytes(r[0].peakRSS()), mebibytes(r[0].size))
+	if c.alone {
+		theirs = figures{}
+	}
+	return fmt.Sprintf("| %s | %.3f | %s | %s | %s | %s | %s | %s |", c.title, seconds, theirSeconds, speed,
+		mebibytes(ours.peakRSS()), mebibytes(theirs.peakRSS()), mebibytes(ours.size), mebibytes(theirs.size))
 }
 
 func mebibytes(bytes int64) string {
 	if bytes == 0 {
-		return "n/a"
+		return ""
 	}
 	return fmt.Sprintf("%.1f", float64(bytes)/(1<<20))
 }

@@ -8,18 +8,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spile-agent/spile/internal/testpg"
 )
 
 const (
-	entityName  = "salesorder"
-	spileConfig = `state: ` + stateFolder + `
-connections:
-  recorded: {kind: replay, path: packages}
-entities:
-  ` + entityName + `: {connection: recorded, object: ` + object + `, key: [SalesOrder]}
-`
+	entityName = "salesorder"
+	// secret keys the pseudonyms of generated rows.
+	secret = "only for this benchmark"
 )
 
 // spile runs the spile binary on envelopes, through a replay connection.
@@ -34,18 +31,34 @@ type spile struct {
 
 func (s spile) name() string { return "spile" }
 
-func (s spile) offer(dir string, in input) error {
-	if in == odataLoad {
-		return os.WriteFile(filepath.Join(dir, "spile.yaml"), []byte(odataConfig(s.pages)), 0o644)
+func configIn(dir string) string { return filepath.Join(dir, "spile.yaml") }
+
+// configure writes the configuration, with a target of the given keys if there are any.
+func (s spile) configure(j job, target string) error {
+	config := fmt.Sprintf("state: %s\nconnections: {recorded: {kind: replay, path: packages}}\nentities: {%s: {connection: recorded, object: %s, key: [%s]}}\n",
+		stateFolder, entityName, object, strings.Join(s.data.key(), ", "))
+	switch {
+	case j.load == odataLoad:
+		config = odataConfig(s.pages)
+	case j.load == postgresLoad:
+		config = postgresConfig(s.database)
+	case j.shaping.filter != "":
+		config += fmt.Sprintf("defaults: {filter: %q}\n", j.shaping.filter)
+	case j.shaping.pseudonym != "":
+		config += "secret_file: secret\ndefaults: {pseudonymize: [" + j.shaping.pseudonym + "]}\n"
 	}
-	if in == postgresLoad {
-		return os.WriteFile(filepath.Join(dir, "spile.yaml"), []byte(postgresConfig(s.database)), 0o600)
+	if target != "" {
+		config += "targets: {timed: {" + target + "}}\n"
 	}
-	packages := filepath.Join(dir, "packages", object)
-	if err := os.MkdirAll(packages, 0o755); err != nil {
-		return err
+	return errors.Join(os.WriteFile(filepath.Join(j.dir, "secret"), []byte(secret), 0o600), os.WriteFile(configIn(j.dir), []byte(config), 0o600))
+}
+
+func (s spile) offer(j job, in input) error {
+	if in == odataLoad || in == postgresLoad {
+		return s.configure(j, "")
 	}
-	if err := os.WriteFile(filepath.Join(dir, "spile.yaml"), []byte(spileConfig), 0o644); err != nil {
+	packages := filepath.Join(j.dir, "packages", object)
+	if err := errors.Join(os.MkdirAll(packages, 0o755), s.configure(j, "")); err != nil {
 		return err
 	}
 	return eachFile(s.data.folder(in), func(path string, info fs.FileInfo) error {
@@ -56,44 +69,50 @@ func (s spile) offer(dir string, in input) error {
 	})
 }
 
-func (s spile) load(ctx context.Context, dir string, in input) (outcome, error) {
-	return s.apply(ctx, dir, in)
+func (s spile) loadRows(ctx context.Context, j job) (outcome, error) {
+	if j.capped {
+		return execute(ctx, "taskset", "--cpu-list", "0", "prlimit", fmt.Sprint("--data=", 256<<20), s.binary, "-c", configIn(j.dir), "sync")
+	}
+	return s.command(ctx, j.dir, "sync")
 }
 
-func (s spile) apply(ctx context.Context, dir string, _ input) (outcome, error) {
-	return s.command(ctx, dir, "sync")
+// apply folds all blocks by publishing a snapshot, which DuckDB is spared.
+func (s spile) apply(ctx context.Context, j job) (outcome, error) {
+	if j.folded {
+		if err := errors.Join(os.RemoveAll(filepath.Join(j.dir, "lake")), s.configure(j, "kind: snapshot, url: lake")); err != nil {
+			return outcome{}, err
+		}
+	}
+	return s.command(ctx, j.dir, "sync")
 }
 
 // settle does nothing: an export is timed with the overlays still to fold.
-func (s spile) settle(context.Context, string) error { return nil }
+func (s spile) settle(context.Context, job) error { return nil }
 
-func (s spile) export(ctx context.Context, dir, to, partitionBy string) (outcome, error) {
+func (s spile) write(ctx context.Context, j job, e export, to string) (outcome, error) {
 	args := []string{"export", entityName, "-o", to}
-	if partitionBy != "" {
-		args = append(args, "--partition-by", partitionBy)
+	for flag, value := range map[string]string{"--partition-by": e.partitionBy, "--where": e.where, "--columns": e.columns} {
+		if value != "" {
+			args = append(args, flag, value)
+		}
 	}
-	return s.command(ctx, dir, args...)
+	return s.command(ctx, j.dir, args...)
 }
 
-// unchanging runs a command, and fails if the entity's position has moved, since any target would then be written.
-func (s spile) unchanging(ctx context.Context, dir, command string) (outcome, error) {
-	position := func() (string, error) {
-		var all []struct{ Position string }
-		o, err := s.command(ctx, dir, "status", "--json")
-		if err = errors.Join(err, json.Unmarshal([]byte(o.stdout), &all)); err != nil {
-			return "", err
-		}
-		return all[0].Position, nil
+type entityStatus struct {
+	Rows     int
+	Position string
+}
+
+func (s spile) status(ctx context.Context, dir string) (entityStatus, error) {
+	var all [1]entityStatus
+	o, err := s.command(ctx, dir, "status", "--json")
+	if err == nil {
+		err = json.Unmarshal([]byte(o.stdout), &all)
 	}
-	before, beforeErr := position()
-	o, err := s.command(ctx, dir, command, entityName)
-	after, afterErr := position()
-	if err = errors.Join(beforeErr, err, afterErr); err == nil && before != after {
-		err = fmt.Errorf("the position went from %s to %s", before, after)
-	}
-	return o, err
+	return all[0], err
 }
 
 func (s spile) command(ctx context.Context, dir string, args ...string) (outcome, error) {
-	return execute(ctx, s.binary, append([]string{"-c", filepath.Join(dir, "spile.yaml")}, args...)...)
+	return execute(ctx, s.binary, append([]string{"-c", configIn(dir)}, args...)...)
 }

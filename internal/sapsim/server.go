@@ -52,7 +52,10 @@ type Options struct {
 	// its join ZV_TASK with ZUSER, ZALLTYPES, ZPLAINTYPES, ZGUIDKEY, ZLONGKEY,
 	// ZPRICE and the view entities ZI_STAMPED and ZI_PARAMETERS have a tenth.
 	// ZVORDER is the SQL view of ZI_ORDER, over VBAK.
-	Rows     int
+	Rows int
+	// Shape, if set, gives I_SALESORDER other columns, for benchmarks: columns-8,
+	// columns-153, columns-400, guid-key, five-part-key, wide-decimals, long-text or blank.
+	Shape    string
 	Switches Switches
 	OData    ODataSwitches
 	Tables   TableSwitches
@@ -97,6 +100,10 @@ func Start(o Options) (*Server, error) {
 	if o.Rows < 0 {
 		return nil, fmt.Errorf("the simulator cannot hold %d rows", o.Rows)
 	}
+	orderColumns, err := shapedColumns(o.Shape)
+	if err != nil {
+		return nil, err
+	}
 	listener, err := listenOnLoopback(o.Addr)
 	if err != nil {
 		return nil, err
@@ -119,7 +126,7 @@ func Start(o Options) (*Server, error) {
 		graphs:    map[string]*graph{},
 		odata:     odataState{switches: o.OData, faults: map[int]PageFault{}},
 	}
-	for _, v := range views(cmp.Or(o.Rows, 1000)) {
+	for _, v := range views(cmp.Or(o.Rows, 1000), orderColumns) {
 		s.entities[v.name] = newEntity(s, v, o.Seed)
 	}
 	s.db = newDatabase(s, o.Seed, cmp.Or(o.Rows, 1000), o.Tables)

@@ -5,11 +5,11 @@ import (
 	"strings"
 )
 
-func views(orders int) []view {
+func views(orders int, orderColumns []Column) []view {
 	tenth := (orders + 9) / 10
 	edges := edgeRows()
 	return []view{
-		{name: "I_SALESORDER", description: "Sales Order", original: salesOrderColumns(), rows: orders},
+		{name: "I_SALESORDER", description: "Sales Order", original: orderColumns, rows: orders},
 		{
 			name: "I_SALESORDERITEM", description: "Sales Order Item", original: salesOrderItemColumns(),
 			rows: itemsPerOrder * orders, perOrder: itemsPerOrder,

@@ -108,9 +108,9 @@ func TestDescribeAndSearch(t *testing.T) {
 		COMMENT ON TABLE a.items IS 'Items'; COMMENT ON COLUMN a.items.pos IS 'Position';
 		CREATE TABLE a.twin (x int); CREATE TABLE a."Twin" (y int); CREATE VIEW b.items_2 AS SELECT 1 AS one; CREATE TABLE b.twin (z int);
 		CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE child () INHERITS (parent)`)
-	items := must(r.Describe(t.Context(), "A.ITEMS", table.Options{TimeOfDay: record.TimeMicros}))
-	same(t, items, &table.Table{
-		Name: "a.items", Version: items.Version, Key: []string{"doc", "pos"}, Lengths: map[string]int{"doc": 10, "pos": 6},
+	described := must(r.Describe(t.Context(), "A.ITEMS", table.Options{TimeOfDay: record.TimeMicros}))
+	same(t, described, &table.Table{
+		Name: "a.items", Version: described.Version, Key: []string{"doc", "pos"}, Lengths: map[string]int{"doc": 10, "pos": 6},
 		Fields: []source.Field{
 			{Column: record.Column{Name: "pos", Type: kind(record.Text)}, Key: true, SourceType: "character varying(6)", Text: "Position"},
 			{Column: record.Column{Name: "doc", Type: kind(record.Char)}, Key: true, SourceType: "character(10)"},
