@@ -22,6 +22,8 @@ var enginesScript string
 func (s *site) python(script string, args ...string) []byte {
 	s.Helper()
 	python := filepath.Join(filepath.Dir(readback.Peer(s.T, "spark-submit")), "python3")
+	// Arrow's threads can abort an interpreter that shuts down in order.
+	script += "\nimport os, sys; sys.stdout.flush(); os._exit(0)"
 	var stderr strings.Builder
 	cmd := exec.CommandContext(s.Context(), python, append([]string{"-c", script}, args...)...)
 	cmd.Dir, cmd.Stderr = s.folder, &stderr
