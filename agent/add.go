@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -16,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/spile-agent/spile/internal/disk"
+	"github.com/spile-agent/spile/internal/lazy"
 )
 
 // Addition asks for entities to be added to a configuration file.
@@ -101,7 +101,7 @@ func (r Addition) entities() (all []newEntity, err error) {
 			return nil, usagef("%q holds a character that no name has", text)
 		}
 		// No quoting keeps a reference from being replaced.
-		if reference := variable.FindString(text); reference != "" {
+		if reference := variable().FindString(text); reference != "" {
 			return nil, usagef("%q cannot be written, since the configuration would take %s from the environment", text, reference)
 		}
 	}
@@ -120,15 +120,15 @@ func (r Addition) entities() (all []newEntity, err error) {
 
 var (
 	// serviceOfSet matches SERVICE/ and /NAMESPACE/SERVICE/, but no namespace alone.
-	serviceOfSet = regexp.MustCompile(`^(/[^/]+/|[^/])[^/]*/`)
-	nameGap      = regexp.MustCompile(`[^\pL\pN_]+`)
+	serviceOfSet = lazy.Regexp(`^(/[^/]+/|[^/])[^/]*/`)
+	nameGap      = lazy.Regexp(`[^\pL\pN_]+`)
 )
 
 // nameFor makes bic_azsales of /BIC/AZSALES, and orders of SERVICE/Orders.
 func nameFor(object string) string {
 	const longest = 64
-	object = serviceOfSet.ReplaceAllString(strings.TrimRight(strings.TrimSpace(object), "/"), "")
-	name := strings.Trim(nameGap.ReplaceAllString(strings.ToLower(object), "_"), "_")
+	object = serviceOfSet().ReplaceAllString(strings.TrimRight(strings.TrimSpace(object), "/"), "")
+	name := strings.Trim(nameGap().ReplaceAllString(strings.ToLower(object), "_"), "_")
 	return strings.ToValidUTF8(name[:min(len(name), longest)], "")
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,8 @@ import (
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/spile-agent/spile/internal/lazy"
 )
 
 // configText edits a configuration as text, since a YAML encoder would lay all
@@ -25,7 +26,7 @@ type configText struct {
 }
 
 // lineBreak matches what the YAML parser counts as the end of a line.
-var lineBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
+var lineBreak = lazy.Regexp(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
 
 func parseRoot(text []byte) (*yaml.Node, error) {
 	var document yaml.Node
@@ -58,7 +59,7 @@ func appendEntities(file []byte, entities []newEntity) ([]byte, error) {
 	if c.root, err = parseRoot(text); err != nil {
 		return nil, err
 	}
-	for _, found := range lineBreak.FindAllIndex(text, -1) {
+	for _, found := range lineBreak().FindAllIndex(text, -1) {
 		if c.starts = append(c.starts, found[1]); text[found[0]] <= '\r' {
 			c.eol = c.text[found[0]:found[1]]
 		}
@@ -130,7 +131,7 @@ func (c *configText) line(i int) string {
 	return c.text[c.starts[i]:]
 }
 
-var documentMark = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
+var documentMark = lazy.Regexp(`^(---|\.\.\.)(\s|$)`)
 
 // endOf returns the offset after the lines of a top-level key. Comments that are
 // indented belong to it; with own set, later ones are left to what follows.
@@ -141,7 +142,7 @@ func (c *configText) endOf(key int, own bool) int {
 		limit = top[key+2].Line - 1
 	}
 	adjoining := true
-	for i := top[key].Line - 1; i < limit && !documentMark.MatchString(c.line(i)); i++ {
+	for i := top[key].Line - 1; i < limit && !documentMark().MatchString(c.line(i)); i++ {
 		line := c.line(i)
 		switch content := strings.TrimSpace(line); {
 		case content == "":
@@ -226,8 +227,8 @@ func (c *configText) intoFlow(mapping *yaml.Node, content []*yaml.Node) string {
 }
 
 var (
-	quotedScalar = regexp.MustCompile(`^(?s:'([^']|'')*'|"([^"\\]|\\.)*")`)
-	commentText  = regexp.MustCompile(`^#[^\r\n]*`)
+	quotedScalar = lazy.Regexp(`^(?s:'([^']|'')*'|"([^"\\]|\\.)*")`)
+	commentText  = lazy.Regexp(`^#[^\r\n]*`)
 )
 
 // flowEnd finds the brace that closes the mapping at from, and the last byte
@@ -240,11 +241,11 @@ func flowEnd(text string, from int) (last, closing int) {
 		case strings.IndexByte(blanks, char) >= 0:
 			continue
 		case char == '#' && strings.IndexByte(blanks, text[i-1]) >= 0:
-			i += len(commentText.FindString(text[i:])) - 1
+			i += len(commentText().FindString(text[i:])) - 1
 			continue
 		// Within a plain value, a quote is only a character.
 		case (char == '"' || char == '\'') && strings.IndexByte("{[,:", text[last]) >= 0:
-			i += max(len(quotedScalar.FindString(text[i:]))-1, 0)
+			i += max(len(quotedScalar().FindString(text[i:]))-1, 0)
 		case char == '{':
 			depth++
 		case char == '}':
@@ -294,14 +295,14 @@ func (c *configText) inline(n *yaml.Node) string {
 }
 
 var (
-	plainScalar  = regexp.MustCompile(`^[\pL_/][\pL\pN_/.-]*$`)
-	reservedWord = regexp.MustCompile(`^(?i:null|true|false)$`)
+	plainScalar  = lazy.Regexp(`^[\pL_/][\pL\pN_/.-]*$`)
+	reservedWord = lazy.Regexp(`^(?i:null|true|false)$`)
 )
 
 // quoted spells text so that YAML reads it as that text. JSON stays JSON.
 func (c *configText) quoted(text string) string {
 	isJSON := isFlow(c.root) && c.root.Content[0].Style&yaml.DoubleQuotedStyle != 0
-	if plainScalar.MatchString(text) && !reservedWord.MatchString(text) && !isJSON {
+	if plainScalar().MatchString(text) && !reservedWord().MatchString(text) && !isJSON {
 		return text
 	}
 	return strconv.Quote(text)

@@ -43,7 +43,7 @@ func readManifest(folder string) (m manifest, err error) {
 	if err == nil {
 		err = json.Unmarshal(data, &m)
 	}
-	if err == nil && slices.ContainsFunc(m.Entities, func(s Saved) bool { return !entityName.MatchString(s.Entity) }) {
+	if err == nil && slices.ContainsFunc(m.Entities, func(s Saved) bool { return !entityName().MatchString(s.Entity) }) {
 		err = errors.New("an entity's name is not valid")
 	}
 	if err != nil {

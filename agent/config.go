@@ -9,13 +9,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/record/shape"
@@ -236,7 +236,7 @@ func (l *loader) limitKeys(connection string) Keys {
 }
 
 // entityName is safe as a file name on every system.
-var entityName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
+var entityName = lazy.Regexp(`^[\pL\pN_][\pL\pN_.-]*$`)
 
 func (l *loader) readEntity(s Section, e *Entity, required ...string) error {
 	s.common = shapeKeys(e)
@@ -245,7 +245,7 @@ func (l *loader) readEntity(s Section, e *Entity, required ...string) error {
 }
 
 func (l *loader) addEntity(in entry) error {
-	if !entityName.MatchString(in.name) || len(in.name) > 64 {
+	if !entityName().MatchString(in.name) || len(in.name) > 64 {
 		return in.key.Errorf("entity name %q must be at most 64 letters, digits, _, - and ., and cannot start with the last two", in.name)
 	}
 	e := l.Defaults

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"strconv"
 	"time"
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/internal/secure"
 )
 
@@ -71,7 +71,7 @@ func (l *Listen) set(s Section) (err error) {
 	return nil
 }
 
-var headerLine = regexp.MustCompile(`^[\w-]+\n[^\x00-\x1f\x7f]*$`)
+var headerLine = lazy.Regexp(`^[\w-]+\n[^\x00-\x1f\x7f]*$`)
 
 func (c *Config) setAlerts(s Section) error {
 	a := &Alerts{Headers: map[string]string{}, After: 2 * time.Minute}
@@ -86,7 +86,7 @@ func (c *Config) setAlerts(s Section) error {
 		return s.Fail(errors.New("give one of url, url_env and url_file"))
 	}
 	for name, value := range a.Headers {
-		if !headerLine.MatchString(name + "\n" + value) {
+		if !headerLine().MatchString(name + "\n" + value) {
 			return s.Errorf("alerts: the header %q must have a name of letters, digits and -, and a value of one line", name)
 		}
 	}

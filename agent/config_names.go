@@ -20,5 +20,5 @@ func Names(path, key string) (names []string) {
 			names = append(names, e.name)
 		}
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return !entityName.MatchString(name) })
+	return slices.DeleteFunc(names, func(name string) bool { return !entityName().MatchString(name) })
 }

@@ -77,7 +77,7 @@ func (r *round) startIntake(stopReading func(error)) (*intake, error) {
 			j.size = min(j.size, queuedBytes)
 			_ = room.Acquire(context.Background(), j.size) // it fails only when its context ends
 			if toApply <- j; j.size == queuedBytes {
-				// No more is decoded while rows of that size wait.
+				// No more is decoded until rows of that size are applied.
 				_ = room.Acquire(context.Background(), queuedBytes)
 				room.Release(queuedBytes)
 			}
@@ -85,8 +85,9 @@ func (r *round) startIntake(stopReading func(error)) (*intake, error) {
 	}()
 	go func() {
 		for j := range toApply {
-			room.Release(j.size)
+			size := j.size
 			in.handle(j)
+			room.Release(size)
 		}
 	}()
 	return in, nil
@@ -96,6 +97,10 @@ func (r *round) startIntake(stopReading func(error)) (*intake, error) {
 func (r *round) decode(j *job, known *record.Schema) *record.Schema {
 	if j.pkg, j.err = r.seal.unpack(j.pkg); j.err == nil {
 		j.rows, j.err = r.entity.Source.Decode(j.pkg, known)
+	}
+	select {
+	case j.pkg.Spent <- j.pkg.Data:
+	default:
 	}
 	if j.pkg.Data = nil; j.err != nil || j.rows.Rows == nil {
 		return known

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,8 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/dustin/go-humanize"
 	"go.yaml.in/yaml/v4"
+
+	"github.com/spile-agent/spile/internal/lazy"
 )
 
 // Section is a value in the configuration file. It knows its line, so that each
@@ -151,7 +152,7 @@ func suggest(word string, choices []string) string {
 	return "known are " + strings.Join(choices, ", ")
 }
 
-var variable = regexp.MustCompile(`\$\{(\w+)\}`)
+var variable = lazy.Regexp(`\$\{(\w+)\}`)
 
 // text returns a scalar as it was typed, so that 001 keeps its zeros, with each
 // ${NAME} taken from the environment.
@@ -162,7 +163,7 @@ func (s Section) text() (text string, err error) {
 	if s.file == "" {
 		return s.node.Value, nil
 	}
-	text = variable.ReplaceAllStringFunc(s.node.Value, func(reference string) string {
+	text = variable().ReplaceAllStringFunc(s.node.Value, func(reference string) string {
 		name := reference[2 : len(reference)-1]
 		value, set := os.LookupEnv(name)
 		if !set {

@@ -2,11 +2,12 @@ package agent
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/spile-agent/spile/internal/lazy"
 )
 
 // window is the times at which a connection may be used. An empty one is always open.
@@ -22,12 +23,12 @@ type span struct {
 
 const minutesPerDay = 24 * 60
 
-var spanForm = regexp.MustCompile(`^(?:([A-Za-z, -]+?) +)?(\d\d?):([0-5]\d) *[-–] *(\d\d?):([0-5]\d)(?: +(\S+))?$`)
+var spanForm = lazy.Regexp(`^(?:([A-Za-z, -]+?) +)?(\d\d?):([0-5]\d) *[-–] *(\d\d?):([0-5]\d)(?: +(\S+))?$`)
 
 // parseSpan reads [DAYS] HH:MM-HH:MM [ZONE].
 func parseSpan(text string) (s span, err error) {
 	wrong := fmt.Errorf("%q is not a window such as 22:00-06:00, or Mon-Fri 18:00-07:00 Europe/Berlin", text)
-	match := spanForm.FindStringSubmatch(strings.TrimSpace(text))
+	match := spanForm().FindStringSubmatch(strings.TrimSpace(text))
 	if match == nil {
 		return s, wrong
 	}

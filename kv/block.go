@@ -149,7 +149,7 @@ func (g generation) route(n int, key func(int) []byte, do func(name []byte, b *b
 		if err := do(name, b, lo, hi); err != nil {
 			return err
 		}
-		if lo = hi; visited%32 == 0 {
+		if lo = hi; visited%8 == 0 {
 			releasePages(g.Tx())
 		}
 	}

@@ -11,7 +11,7 @@ const maxGroupBytes = 256 << 20
 
 // EachGroup calls emit with the rows that a layout chooses, in key order. A clean
 // block is passed on as it is stored, where the layout allows that.
-func (o *View) EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup) error) error {
+func (o *View) EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup) error) (err error) {
 	blocks := 0
 	for _, name := range o.names {
 		if layout.Blocks.Contains(name[1:]) {
@@ -22,7 +22,11 @@ func (o *View) EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup) e
 	if limit := layout.MaxGroups(); layout.GroupRows > 0 || blocks > limit {
 		layout.GroupRows = max(layout.GroupRows, int(rows)/limit+1)
 	}
-	e := exporter{merge: o.store.newMerge(), from: o, layout: layout, emit: emit}
+	e := exporter{merge: o.store.newMerge(), spare: o.store.newMerge(), from: o, layout: layout}
+	var emitting lane
+	e.emit = func(g *parquetw.RowGroup) error { return emitting.next(func() error { return emit(g) }) }
+	defer emitting.finish(&err)
+	defer e.encoding.finish(&err)
 	if err := o.eachBlock(layout.Blocks, e.add); err != nil {
 		return err
 	}
@@ -32,13 +36,16 @@ func (o *View) EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup) e
 	return o.checkCount(layout.Blocks, e.total)
 }
 
+// exporter picks one block's rows while those before are encoded, and those before them written.
 type exporter struct {
 	*merge
-	from   *View
-	layout parquetw.Layout
-	emit   func(*parquetw.RowGroup) error
-	rows   []int32 // waiting to be encoded
-	total  int64
+	spare    *merge
+	encoding lane
+	from     *View
+	layout   parquetw.Layout
+	emit     func(*parquetw.RowGroup) error
+	rows     []int32 // waiting to be encoded
+	total    int64
 }
 
 func (e *exporter) add(b *block) error {
@@ -49,7 +56,7 @@ func (e *exporter) add(b *block) error {
 			return err
 		}
 		e.total += int64(g.Rows)
-		return e.emit(g)
+		return e.encoding.next(func() error { return e.emit(g) })
 	}
 	first, before := e.Len(), e.mark()
 	if err := e.addPieces(find, b.pieces...); err != nil {
@@ -86,10 +93,12 @@ func (e *exporter) flush(n int) error {
 	if size == 0 {
 		size = max(n, 1)
 	}
-	groups := slices.Collect(slices.Chunk(e.rows[:n], size))
-	err := e.emitGroups(e.layout, groups, func(_ int, g *parquetw.RowGroup) error { return e.emit(g) })
-	e.reset()
-	e.rows = nil
+	m, groups := e.merge, slices.Collect(slices.Chunk(e.rows[:n], size))
+	err := e.encoding.next(func() error {
+		defer m.reset()
+		return m.emitGroups(e.layout, groups, func(_ int, g *parquetw.RowGroup) error { return e.emit(g) })
+	})
+	e.merge, e.spare, e.rows = e.spare, m, nil
 	return err
 }
 

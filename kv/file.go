@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -168,8 +169,10 @@ func (f *file) transact(in func(func(*bolt.Tx) error) error, do func(*bolt.Tx) e
 
 func number(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
 
-func seal(data []byte) []byte {
-	return append(binary.LittleEndian.AppendUint32(make([]byte, 0, 4+len(data)), crc32.Checksum(data, castagnoli)), data...)
+func seal(data []byte) []byte { return appendSealed(nil, data) }
+
+func appendSealed(dst, data []byte) []byte {
+	return append(binary.LittleEndian.AppendUint32(slices.Grow(dst, 4+len(data)), crc32.Checksum(data, castagnoli)), data...)
 }
 
 func unseal(sealed []byte) ([]byte, error) {

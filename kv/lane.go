@@ -11,9 +11,12 @@ func (l *lane) next(step func() error) error {
 	if err := l.group.Wait(); err != nil {
 		return err
 	}
-	l.group.Go(step)
+	l.start(step)
 	return nil
 }
+
+// start starts a step while there is no other.
+func (l *lane) start(step func() error) { l.group.Go(step) }
 
 // finish waits for the last step, and leaves the first failure in err.
 func (l *lane) finish(err *error) {

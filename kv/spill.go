@@ -9,9 +9,10 @@ import (
 
 	"github.com/minio/minlz"
 	bolt "go.etcd.io/bbolt"
+	"golang.org/x/sync/errgroup"
 )
 
-const spillChunk = 1 << 20
+const spillChunk = 512 << 10
 
 // Receipt names a spilled package for the transaction that takes it out.
 type Receipt struct {
@@ -32,12 +33,9 @@ type Spilled struct {
 
 // Spill stores a package and its header durably, and returns its id.
 func (s *Store) Spill(header, data []byte) (id uint64, err error) {
-	values := [][]byte{seal(header)}
-	for chunk := range slices.Chunk(data, spillChunk) {
-		if s.packed, err = minlz.Encode(s.packed[:cap(s.packed)], chunk, minlz.LevelSuperFast); err != nil {
-			return 0, err
-		}
-		values = append(values, seal(s.packed))
+	values, err := s.packer.pack(header, data)
+	if err != nil {
+		return 0, err
 	}
 	err = s.file.update(func(tx *bolt.Tx) error {
 		spill := tx.Bucket(spillBucket)
@@ -51,6 +49,33 @@ func (s *Store) Spill(header, data []byte) (id uint64, err error) {
 		return err
 	})
 	return id, err
+}
+
+// packer compresses and seals packages, and keeps its memory.
+type packer struct {
+	values  [][]byte
+	scratch [2][]byte
+}
+
+// pack returns a package's values, which are valid until the next call. The source waits meanwhile, so two cores share the work.
+func (p *packer) pack(header, data []byte) ([][]byte, error) {
+	chunks := slices.Collect(slices.Chunk(data, spillChunk))
+	for len(p.values) <= len(chunks) {
+		p.values = append(p.values, nil)
+	}
+	clear(p.values[len(chunks)+1:])
+	p.values[0] = seal(header)
+	var workers errgroup.Group
+	for w := range min(len(p.scratch), len(chunks)) {
+		workers.Go(func() (err error) {
+			for i, packed := w, &p.scratch[w]; err == nil && i < len(chunks); i += len(p.scratch) {
+				*packed, err = minlz.Encode((*packed)[:cap(*packed)], chunks[i], minlz.LevelSuperFast)
+				p.values[i+1] = appendSealed(p.values[i+1][:0], *packed)
+			}
+			return err
+		})
+	}
+	return p.values[:len(chunks)+1], workers.Wait()
 }
 
 // Spilled lists the packages that were set aside, and then those that wait,

@@ -43,7 +43,7 @@ type Store struct {
 	release func() error
 	options Options
 	encoder *parquetw.Encoder
-	packed  []byte // Spill's buffer
+	packer  packer
 }
 
 func newStore(f *file, release func() error, options Options) *Store {

@@ -167,14 +167,16 @@ func (o *View) Blocks() (all []record.Block, err error) {
 }
 
 // EachBatch calls do with the rows that a layout chooses, in key order, a block
-// at a time. Where it has no columns, the batches have the whole schema.
-func (o *View) EachBatch(layout parquetw.Layout, do func(*record.Batch) error) error {
+// at a time, while the next is decoded. Where it has no columns, the batches have the whole schema.
+func (o *View) EachBatch(layout parquetw.Layout, do func(*record.Batch) error) (err error) {
+	var doing lane
+	defer doing.finish(&err)
 	schema := o.schema
 	if layout.Columns != nil {
 		schema = &record.Schema{Columns: layout.Columns}
 	}
 	m, total := o.store.newMerge(), int64(0)
-	err := o.eachBlock(layout.Blocks, func(b *block) error {
+	err = o.eachBlock(layout.Blocks, func(b *block) error {
 		m.reset()
 		if err := m.addPieces(o.find, b.pieces...); err != nil {
 			return err
@@ -189,7 +191,7 @@ func (o *View) EachBatch(layout parquetw.Layout, do func(*record.Batch) error) e
 		if err != nil {
 			return err
 		}
-		return do(batch)
+		return doing.next(func() error { return do(batch) })
 	})
 	if err != nil {
 		return err

@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/spile-agent/spile/agent"
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/internal/secure"
 )
 
@@ -88,11 +88,11 @@ func (w *webhook) hidden(err error) error {
 	return errors.New(strings.ReplaceAll(secure.WithoutValues(secure.Explain(err).Error()), w.url.Hostname(), "its host"))
 }
 
-var dotInName = regexp.MustCompile(`\.([\pL\pN])`)
+var dotInName = lazy.Regexp(`\.([\pL\pN])`)
 
 // inert swaps what makes a mention or a link in a chat for characters that only look like it.
 // Escapes would not do, since Slack, Teams and Mattermost each have their own.
 func inert(text string) string {
 	swap := strings.NewReplacer("<", "‹", ">", "›", "&", "＆", "@", "＠", "#", "＃", "~", "～", "[", "［", "]", "］", ":/", "꞉/", "mailto:", "mailto꞉", "\n", " ", "\r", " ")
-	return dotInName.ReplaceAllString(swap.Replace(text), "․$1")
+	return dotInName().ReplaceAllString(swap.Replace(text), "․$1")
 }

@@ -2,7 +2,6 @@ package parquetw
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"math"
 
@@ -22,11 +21,9 @@ func bounds(v *record.Vector, t record.Type) (least, greatest []byte) {
 	}
 	switch physical(t) {
 	case format.ByteArray:
-		return blobBounds(&v.Blobs, bytes.Compare)
+		return blobBounds(&v.Blobs, 0)
 	case format.FixedLenByteArray:
-		return blobBounds(&v.Blobs, func(a, b []byte) int {
-			return cmp.Or(cmp.Compare(int8(a[0]), int8(b[0])), bytes.Compare(a, b))
-		})
+		return blobBounds(&v.Blobs, 1<<63)
 	case format.Double:
 		lo, hi := math.Inf(1), math.Inf(-1)
 		for _, x := range v.Ints {
@@ -54,13 +51,18 @@ func bounds(v *record.Vector, t record.Type) (least, greatest []byte) {
 
 func littleEndian(x uint64, size int) []byte { return binary.LittleEndian.AppendUint64(nil, x)[:size] }
 
-func blobBounds(values *record.Blobs, compare func(a, b []byte) int) (least, greatest []byte) {
+// blobBounds compares strings by their first words, with some bits flipped, and only where those tie as a whole.
+func blobBounds(values *record.Blobs, flip uint64) (least, greatest []byte) {
 	least, greatest = values.At(0), values.At(0)
-	for i := range values.Len() {
-		if s := values.At(i); compare(s, greatest) > 0 {
-			greatest = s
-		} else if compare(s, least) < 0 {
-			least = s
+	lo := record.FirstWord(least) ^ flip
+	hi := lo
+	// Values mostly ascend, so that going backward finds the greatest at once.
+	for i := values.Len() - 1; i > 0; i-- {
+		s := values.At(i)
+		if word := record.FirstWord(s) ^ flip; word > hi || word == hi && bytes.Compare(s, greatest) > 0 {
+			greatest, hi = s, word
+		} else if word < lo || word == lo && bytes.Compare(s, least) < 0 {
+			least, lo = s, word
 		}
 	}
 	if len(least) > maxBoundSize || len(greatest) > maxBoundSize {

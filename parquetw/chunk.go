@@ -26,12 +26,11 @@ type chunk struct {
 // coder encodes and decodes chunks for one goroutine, and keeps its memory.
 type coder struct {
 	compressor
-	gatherer     record.Gatherer
-	whole, group record.Vector
+	gatherer      record.Gatherer
+	joined, group record.Vector
 
-	pages         bytes.Buffer
+	pages         []byte
 	header        format.PageHeader
-	headerOut     *thrift.Encoder
 	headerBytes   thrift.BytesReader
 	headerIn      *thrift.Decoder
 	page, encoded []byte
@@ -42,7 +41,6 @@ type coder struct {
 
 func newCoder() *coder {
 	c, protocol := &coder{}, new(thrift.CompactProtocol)
-	c.headerOut = thrift.NewEncoder(protocol.NewWriter(&c.pages))
 	c.headerBytes = protocol.NewReaderFromBytes(nil)
 	c.headerIn = thrift.NewDecoder(c.headerBytes)
 	return c
@@ -55,11 +53,11 @@ func (c *coder) upTo(n int) []int32 {
 	return c.counting[:n]
 }
 
-// encode makes a chunk of some rows of c.whole.
-func (c *coder) encode(rows []int32, t record.Type, codec Codec) (chunk, error) {
-	c.pages.Reset()
+// encode makes a chunk of some rows of a column.
+func (c *coder) encode(whole *record.Vector, rows record.Picks, t record.Type, codec Codec) (chunk, error) {
+	c.pages = c.pages[:0]
 	v := &c.group
-	nulls := c.gatherer.Gather(v, &c.whole, rows)
+	nulls := c.gatherer.Gather(v, whole, rows)
 	present := v.Index
 	if nulls {
 		present = c.splitNulls(v.Index)
@@ -72,19 +70,15 @@ func (c *coder) encode(rows []int32, t record.Type, codec Codec) (chunk, error) 
 	if n := v.Values(); n > 0 && n <= len(present)/2 && t.Kind != record.Boolean {
 		encoding = format.RLEDictionary
 		c.page = appendPlain(c.page[:0], v, t, c.upTo(n))
-		c.header = format.PageHeader{
-			Type:                 format.DictionaryPage,
-			DictionaryPageHeader: thrift.New(format.DictionaryPageHeader{NumValues: int32(n), Encoding: format.Plain}),
-		}
-		if err := c.writePage(&out, codec); err != nil {
+		if err := c.writePage(&out, pageHeader{dictionary: true, values: n}, codec); err != nil {
 			return chunk{}, err
 		}
-		out.dictSize = c.pages.Len()
+		out.dictSize = len(c.pages)
 	}
 
 	var err error
 	if !nulls {
-		c.encoded = append(binary.AppendUvarint(c.encoded[:0], uint64(len(rows))<<1), 1) // one run of level 1
+		c.encoded = append(binary.AppendUvarint(c.encoded[:0], uint64(len(v.Index))<<1), 1) // one run of level 1
 	} else if c.encoded, err = (&rle.Encoding{BitWidth: 1}).EncodeLevels(c.encoded, c.levels); err != nil {
 		return chunk{}, err
 	}
@@ -98,13 +92,8 @@ func (c *coder) encode(rows []int32, t record.Type, codec Codec) (chunk, error) 
 		}
 		c.page = append(append(c.page, byte(width)), c.encoded...)
 	}
-	c.header = format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(format.DataPageHeader{
-		NumValues: int32(len(v.Index)), Encoding: encoding,
-		DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
-		Statistics: format.Statistics{NullCount: int64(out.nulls)},
-	})}
-	err = c.writePage(&out, codec)
-	out.data = bytes.Clone(c.pages.Bytes())
+	err = c.writePage(&out, pageHeader{values: len(v.Index), nulls: out.nulls, encoding: encoding}, codec)
+	out.data = bytes.Clone(c.pages)
 	return out, err
 }
 
@@ -121,13 +110,12 @@ func (c *coder) splitNulls(index []int32) []int32 {
 	return present[:n]
 }
 
-func (c *coder) writePage(out *chunk, codec Codec) error {
+func (c *coder) writePage(out *chunk, h pageHeader, codec Codec) error {
 	body, err := c.compress(codec, c.page)
-	c.header.UncompressedPageSize, c.header.CompressedPageSize = int32(len(c.page)), int32(len(body))
-	start := c.pages.Len()
-	err = errors.Join(err, c.headerOut.Encode(&c.header))
-	out.rawSize += c.pages.Len() - start + len(c.page)
-	c.pages.Write(body)
+	start := len(c.pages)
+	c.pages = h.appendTo(c.pages, len(c.page), len(body))
+	out.rawSize += len(c.pages) - start + len(c.page)
+	c.pages = append(c.pages, body...)
 	return err
 }
 
@@ -174,6 +162,10 @@ func (c *coder) decode(v *record.Vector, ch *chunk, t record.Type, rows int, cod
 	}
 
 	out := v.Grow(rows)
+	if ch.nulls == 0 && base == 0 {
+		copy(out, present)
+		return nil
+	}
 	if ch.nulls == 0 {
 		for i, x := range present[:len(out)] {
 			out[i] = base + x

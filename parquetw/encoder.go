@@ -13,6 +13,9 @@ import (
 // maxWorkers bounds the memory of an encoder on a large host.
 const maxWorkers = 4
 
+// worthADictionary is the fewest values that tell whether a column repeats them.
+const worthADictionary = 100
+
 // Part is rows that an [Encoder] reads: a [*RowGroup], or a batch through
 // [InMemory]. Columns match by id; one that a part lacks is null, and one that
 // it holds in a narrower type is widened.
@@ -72,24 +75,33 @@ func NewEncoder() *Encoder {
 // Encode makes one row group of each list of rows.
 func (e *Encoder) Encode(parts []Part, columns []record.Column, groups [][]int32, codec Codec) ([]*RowGroup, error) {
 	out := make([]*RowGroup, len(groups))
+	picks := make([]record.Picks, len(groups))
 	for i, rows := range groups {
+		picks[i] = record.PicksOf(rows)
 		out[i] = &RowGroup{Rows: len(rows), codec: codec, columns: columns, chunks: make([]chunk, len(columns))}
 	}
-	return out, e.eachColumn(parts, columns, func(c *coder, col int) (err error) {
-		for i, rows := range groups {
-			if out[i].chunks[col], err = c.encode(rows, columns[col].Type, codec); err != nil {
-				return err
+	return out, e.eachColumn(parts, columns, func(c *coder, col int, whole *record.Vector) (err error) {
+		// After two groups with no dictionary, one is tried only now and then.
+		const patience, retry = 2, 12
+		for i, plain := 0, 0; err == nil && i < len(picks); i++ {
+			ch := &out[i].chunks[col]
+			c.gatherer.Unshared = plain >= patience && plain%retry != 0
+			if *ch, err = c.encode(whole, picks[i], columns[col].Type, codec); ch.dictSize > 0 {
+				plain = 0
+			} else if out[i].Rows-ch.nulls >= worthADictionary {
+				plain++
 			}
 		}
-		return nil
+		c.gatherer.Unshared = false
+		return err
 	})
 }
 
 // Decode returns the given rows, as one vector for each column.
 func (e *Encoder) Decode(parts []Part, columns []record.Column, rows []int32) ([]record.Vector, error) {
-	out := make([]record.Vector, len(columns))
-	return out, e.eachColumn(parts, columns, func(c *coder, col int) error {
-		c.gatherer.Gather(&out[col], &c.whole, rows)
+	out, picks := make([]record.Vector, len(columns)), record.PicksOf(rows)
+	return out, e.eachColumn(parts, columns, func(c *coder, col int, whole *record.Vector) error {
+		c.gatherer.Gather(&out[col], whole, picks)
 		return nil
 	})
 }
@@ -99,9 +111,9 @@ func (e *Encoder) Decode(parts []Part, columns []record.Column, rows []int32) ([
 func (e *Encoder) Differing(parts []Part, columns []record.Column, pairs [][2]int32, lone func([2]int32) bool) (differing [][2]int32, err error) {
 	differs := make([]atomic.Bool, len(pairs))
 	if slices.ContainsFunc(pairs, func(p [2]int32) bool { return !lone(p) }) {
-		err = e.eachColumn(parts, columns, func(c *coder, _ int) error {
+		err = e.eachColumn(parts, columns, func(_ *coder, _ int, whole *record.Vector) error {
 			for i, p := range pairs {
-				if !lone(p) && !c.whole.Same(p[0], p[1]) && !differs[i].Load() {
+				if !lone(p) && !whole.Same(p[0], p[1]) && !differs[i].Load() {
 					differs[i].Store(true)
 				}
 			}
@@ -116,8 +128,8 @@ func (e *Encoder) Differing(parts []Part, columns []record.Column, pairs [][2]in
 	return differing, err
 }
 
-// eachColumn calls do for each column, with all its rows in the coder's whole.
-func (e *Encoder) eachColumn(parts []Part, columns []record.Column, do func(c *coder, col int) error) error {
+// eachColumn calls do for each column, with all its rows.
+func (e *Encoder) eachColumn(parts []Part, columns []record.Column, do func(c *coder, col int, whole *record.Vector) error) error {
 	var next atomic.Int32
 	var workers errgroup.Group
 	for range min(cap(e.coders), len(columns)) {
@@ -129,17 +141,33 @@ func (e *Encoder) eachColumn(parts []Part, columns []record.Column, do func(c *c
 				if col >= len(columns) {
 					return nil
 				}
-				c.whole.Reset()
-				for _, p := range parts {
-					if err := p.appendColumn(&c.whole, columns[col], c); err != nil {
-						return err
-					}
+				whole, err := c.join(parts, columns[col])
+				if err == nil {
+					err = do(c, col, whole)
 				}
-				if err := do(c, col); err != nil {
+				if err != nil {
 					return err
 				}
 			}
 		})
 	}
 	return workers.Wait()
+}
+
+// join returns one column of all parts, to be read until the next call.
+func (c *coder) join(parts []Part, col record.Column) (*record.Vector, error) {
+	if len(parts) == 1 {
+		if p, is := parts[0].(batchPart); is {
+			if i := find(p.columns, col.ID); i >= 0 && p.columns[i].Type == col.Type {
+				return &p.batch.Vectors[i], nil
+			}
+		}
+	}
+	c.joined.Reset()
+	for _, p := range parts {
+		if err := p.appendColumn(&c.joined, col, c); err != nil {
+			return nil, err
+		}
+	}
+	return &c.joined, nil
 }

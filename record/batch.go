@@ -105,9 +105,9 @@ func (b *Batch) Select(keep func(row int) bool) *Batch {
 		return b
 	}
 	out := &Batch{Schema: b.Schema, Heads: b.Pick(rows), Vectors: make([]Vector, len(b.Vectors))}
-	var g Gatherer
+	g, picks := Gatherer{}, PicksOf(rows)
 	for i := range b.Vectors {
-		g.Gather(&out.Vectors[i], &b.Vectors[i], rows)
+		g.Gather(&out.Vectors[i], &b.Vectors[i], picks)
 	}
 	return out
 }

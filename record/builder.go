@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -19,6 +20,8 @@ type Span struct{ Start, End uint32 }
 // the processor's cache while they are converted one column at a time.
 type Tile struct {
 	Data []byte
+	// From is where the cells start in Data.
+	From int
 	// Cells holds, for each column of the schema, at least one span a row.
 	Cells [][]Span
 	Ops   []Op
@@ -31,7 +34,8 @@ type Tile struct {
 type Builder struct {
 	batch    *Batch
 	dicts    []dictionary
-	rejects  [][]byte // of each row of the tile in hand
+	spare    *[]dictionary // where they go back to
+	rejects  [][]byte      // of each row of the tile in hand
 	scratch  []byte
 	expected int // rows
 	room     int // bytes that may still be set aside for them
@@ -43,29 +47,33 @@ func NewBuilder(schema *Schema, rows, size int) *Builder {
 	own := *schema
 	own.Columns = slices.Clone(schema.Columns)
 	b := &Builder{
-		batch:    &Batch{Schema: &own, Vectors: make([]Vector, len(own.Columns)+1)},
-		dicts:    make([]dictionary, len(own.Columns)),
+		batch:    &Batch{Schema: &own, Heads: Heads{Ops: make([]Op, 0, rows), Rejected: make([]uint16, 0, rows)}, Vectors: make([]Vector, len(own.Columns)+1)},
 		scratch:  make([]byte, 0, 64),
 		expected: rows,
 		room:     size,
 	}
-	for i, c := range own.Stored() {
-		v := &b.batch.Vectors[i]
-		v.Index = make([]int32, 0, rows)
-		if !c.Type.InBlobs() {
-			v.Ints = make([]int64, 0, rows)
-		}
+	for i := range b.batch.Vectors {
+		b.batch.Vectors[i].Index = make([]int32, 0, rows)
 	}
-	for i, c := range own.Columns {
-		if c.Type.IsText() || c.Type.Kind == Binary {
-			b.dicts[i].reset(min(rows/2+1, builderValues))
-		}
+	b.spare = spareDictionaries.Get().(*[]dictionary)
+	b.dicts = slices.Grow(*b.spare, len(own.Columns))[:len(own.Columns)]
+	for i := range b.dicts {
+		b.dicts[i].reset(min(rows/2+1, builderValues))
 	}
 	return b
 }
 
-// Batch returns the rows added so far.
-func (b *Builder) Batch() *Batch { return b.batch }
+var spareDictionaries = sync.Pool{New: func() any { return new([]dictionary) }}
+
+// Batch returns the rows, and ends the use of b.
+func (b *Builder) Batch() *Batch {
+	if b.spare != nil {
+		*b.spare = b.dicts[:0]
+		spareDictionaries.Put(b.spare)
+	}
+	b.spare, b.dicts = nil, nil
+	return b.batch
+}
 
 // Add converts a tile, whose spans it may change.
 func (b *Builder) Add(t *Tile) error {
@@ -79,7 +87,7 @@ func (b *Builder) Add(t *Tile) error {
 	if first == 0 {
 		b.reserve(&b.batch.Keys)
 	}
-	wellFormed := utf8.Valid(t.Data)
+	wellFormed := utf8.Valid(t.Data[t.From:])
 	for i := range b.batch.Schema.Columns {
 		v := &b.batch.Vectors[i]
 		c := columnTile{
@@ -93,8 +101,11 @@ func (b *Builder) Add(t *Tile) error {
 				c.out[row] = Null
 			}
 		}
-		if shared && c.dict.off {
-			b.reserve(&v.Blobs) // from here on each row adds a value
+		// From here on each row adds a value.
+		if alone := shared && c.dict.off; alone && c.column.Type.InBlobs() {
+			b.reserve(&v.Blobs)
+		} else if alone {
+			v.Ints = slices.Grow(v.Ints, max(b.expected-b.batch.Len(), 0))
 		}
 	}
 	rejects := &b.batch.Vectors[len(b.dicts)]
@@ -204,10 +215,25 @@ func (c *columnTile) isNull(row int, how outcome) bool {
 	return how != inexact
 }
 
+// unknown settles the cells from one on that the dictionary knows, and returns the first that it does not.
+func (c *columnTile) unknown(from int) int {
+	if c.dict.off {
+		return from
+	}
+	return from + c.dict.recall(c.data[:cap(c.data)], c.cells[from:], c.out[from:])
+}
+
+// learn lets later cells that are spelt like this one share its value, unless it is a reject.
+func (c *columnTile) learn(row int, cell []byte, how outcome) {
+	if !c.dict.off && how <= initial {
+		c.dict.learn(cell, c.out[row], c.first+row)
+	}
+}
+
 func (c *columnTile) texts(wellFormed bool) {
 	trim := c.column.Type.Kind == Char
-	for i, s := range c.cells {
-		cell := c.data[s.Start:s.End]
+	for i := c.unknown(0); i < len(c.cells); i = c.unknown(i + 1) {
+		cell := c.data[c.cells[i].Start:c.cells[i].End]
 		if trim {
 			cell = trimTrailingBlanks(cell)
 		}
@@ -215,6 +241,7 @@ func (c *columnTile) texts(wellFormed bool) {
 			c.reject(i)
 			cell = bytes.ToValidUTF8(cell, []byte(string(utf8.RuneError)))
 		}
+		// Text that needs no mending is its own spelling.
 		c.out[i] = c.dict.addBlob(c.vector, cell, c.first+i)
 	}
 }
@@ -229,21 +256,25 @@ func (c *columnTile) blobs(parse func(cell []byte) ([]byte, outcome)) {
 
 func (c *columnTile) ints(parse func(cell []byte) (int64, outcome)) {
 	values := c.vector.Ints
-	for i, s := range c.cells {
-		if x, how := parse(c.data[s.Start:s.End]); how == exact || !c.isNull(i, how) {
+	for i := c.unknown(0); i < len(c.cells); i = c.unknown(i + 1) {
+		cell := c.data[c.cells[i].Start:c.cells[i].End]
+		x, how := parse(cell)
+		if how == exact || !c.isNull(i, how) {
 			c.out[i] = int32(len(values))
 			values = append(values, x)
 		}
+		c.learn(i, cell, how)
 	}
 	c.vector.Ints = values
 }
 
 func (c *columnTile) decimals() {
 	t := &c.column.Type
-	for i, s := range c.cells {
-		cell := c.data[s.Start:s.End]
+	for i := c.unknown(0); i < len(c.cells); i = c.unknown(i + 1) {
+		cell := c.data[c.cells[i].Start:c.cells[i].End]
 		if x, ok := parseFixed(cell, t.Precision-t.Scale, t.Scale); ok {
 			c.out[i] = c.vector.addDecimal(int128Of(x), *t)
+			c.learn(i, cell, exact)
 			continue
 		}
 		n, how := parsePacked(cell, c.scratch)
@@ -253,6 +284,7 @@ func (c *columnTile) decimals() {
 		if how == exact || !c.isNull(i, how) {
 			c.out[i] = c.vector.addDecimal(n.scaled(t.Scale), *t)
 		}
+		c.learn(i, cell, how)
 	}
 }
 

@@ -24,21 +24,31 @@ type fingerprint struct{ lo, hi uint64 }
 // inline returns the fingerprint of the first n bytes. It loads two whole words
 // and masks them, since a branch on the length would often be mispredicted.
 func inline(words *[16]byte, n int) fingerprint {
-	const masks = "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"
-	le := binary.LittleEndian
-	mask := []byte(masks[inlineBytes-n:][:16])
-	return fingerprint{le.Uint64(words[:]) & le.Uint64(mask), le.Uint64(words[8:])&le.Uint64(mask[8:]) | uint64(n)<<56}
+	mask := &inlineMasks[n&inlineBytes]
+	return fingerprint{binary.LittleEndian.Uint64(words[:]) & mask.lo, binary.LittleEndian.Uint64(words[8:])&mask.hi | uint64(n)<<56}
 }
+
+var inlineMasks = func() (masks [inlineBytes + 1]fingerprint) {
+	for n := range masks {
+		masks[n] = fingerprint{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()
 
 // dictionary adds values to an empty vector, each different value once. When
 // values hardly repeat it gives up, and from then on adds every value.
 type dictionary struct {
-	slots  []int32       // open addressing: a value's index + 1
-	prints []fingerprint // by value index
-	shift  uint
-	limit  int
-	off    bool
-	seed   maphash.Seed
+	slots   []int32 // open addressing: a place in entries, of which the first is not used
+	entries []entry
+	shift   uint
+	limit   int
+	off     bool
+	seed    maphash.Seed
+}
+
+type entry struct {
+	fingerprint
+	index int32
 }
 
 // reset readies d for at most limit different values.
@@ -46,65 +56,104 @@ func (d *dictionary) reset(limit int) {
 	width := bits.Len(uint(limit)*2 | 15)
 	d.slots = slices.Grow(d.slots[:0], 1<<width)[:1<<width]
 	clear(d.slots)
-	d.prints, d.shift, d.limit, d.off = d.prints[:0], uint(64-width), limit, false
+	d.entries, d.shift, d.limit, d.off = append(d.entries[:0], entry{}), uint(64-width), limit, false
 	if d.seed == (maphash.Seed{}) {
 		d.seed = maphash.MakeSeed()
 	}
 }
 
-// find returns the index of the value with fingerprint p, or Null and the slot for it.
-func (d *dictionary) find(p fingerprint) (index int32, slot int) {
-	slot = int((p.lo ^ p.lo>>29 ^ bits.RotateLeft64(p.hi, 17)) * 0x9E3779B97F4A7C15 >> (d.shift & 63))
-	for {
-		index = d.slots[slot] - 1
-		if index == Null || d.prints[index] == p {
-			return index, slot
+func (p fingerprint) hash() uint64 {
+	return (p.lo ^ p.lo>>29 ^ bits.RotateLeft64(p.hi, 17)) * 0x9E3779B97F4A7C15
+}
+
+// find returns the place of the entry with fingerprint p, or 0 and the slot for it.
+func (d *dictionary) find(p fingerprint) (at int32, slot int) {
+	for slot = int(p.hash() >> (d.shift & 63)); ; slot = (slot + 1) & (len(d.slots) - 1) {
+		if at = d.slots[slot]; at == 0 || d.entries[at].fingerprint == p {
+			return at, slot
 		}
-		slot = (slot + 1) & (len(d.slots) - 1)
 	}
 }
 
-// remember notes the value that the vector is about to get for the given row.
-func (d *dictionary) remember(p fingerprint, slot, row int) {
-	d.prints = append(d.prints, p)
-	n := len(d.prints)
-	d.slots[slot] = int32(n)
+// remember notes the index that the given row is the first to have.
+func (d *dictionary) remember(p fingerprint, slot int, index int32, row int) {
+	n := len(d.entries)
+	d.entries, d.slots[slot] = append(d.entries, entry{p, index}), int32(n)
 	d.off = n >= d.limit || n == sampleValues && row < sampleValues+sampleRepeats
 }
 
 // addInt returns the index of x in v, for the given row.
 func (d *dictionary) addInt(v *Vector, x int64, row int) int32 {
+	index := int32(len(v.Ints))
 	if !d.off {
 		p := fingerprint{lo: uint64(x)}
-		index, slot := d.find(p)
-		if index != Null {
-			return index
+		at, slot := d.find(p)
+		if at != 0 {
+			return d.entries[at].index
 		}
-		d.remember(p, slot, row)
+		d.remember(p, slot, index, row)
 	}
 	v.Ints = append(v.Ints, x)
-	return int32(len(v.Ints) - 1)
+	return index
+}
+
+func (d *dictionary) print(s []byte) fingerprint {
+	switch {
+	case len(s) > inlineBytes:
+		return fingerprint{lo: maphash.Bytes(d.seed, s), hi: 1 << 63}
+	case cap(s) >= 16:
+		return inline((*[16]byte)(s[:16]), len(s))
+	}
+	var padded [16]byte
+	return inline(&padded, copy(padded[:], s))
 }
 
 // addBlob returns the index of s in v, for the given row.
 func (d *dictionary) addBlob(v *Vector, s []byte, row int) int32 {
+	index := int32(v.Blobs.Len())
 	if !d.off {
-		var p fingerprint
-		switch {
-		case len(s) > inlineBytes:
-			p = fingerprint{lo: maphash.Bytes(d.seed, s), hi: 1 << 63}
-		case cap(s) >= 16:
-			p = inline((*[16]byte)(s[:16]), len(s))
-		default:
-			var padded [16]byte
-			p = inline(&padded, copy(padded[:], s))
+		p := d.print(s)
+		at, slot := d.find(p)
+		if known := d.entries[at].index; at != 0 && (len(s) <= inlineBytes || bytes.Equal(s, v.Blobs.At(int(known)))) {
+			return known
 		}
-		index, slot := d.find(p)
-		if index != Null && (len(s) <= inlineBytes || bytes.Equal(s, v.Blobs.At(int(index)))) {
-			return index
-		}
-		d.remember(p, slot, row)
+		d.remember(p, slot, index, row)
 	}
 	v.Blobs.Add(s)
-	return int32(len(v.Blobs.Offsets) - 2)
+	return index
+}
+
+// learn notes the index, or Null, that a spelling stands for.
+func (d *dictionary) learn(cell []byte, index int32, row int) {
+	if len(cell) > inlineBytes {
+		d.off = true
+		return
+	}
+	p := d.print(cell)
+	if at, slot := d.find(p); at == 0 {
+		d.remember(p, slot, index, row)
+	}
+}
+
+// recall sets the indices of short cells whose spelling it knows, up to the first that is not, and returns how many it set.
+func (d *dictionary) recall(data []byte, cells []Span, indices []int32) int {
+	slots, entries, shift, indices := d.slots, d.entries, d.shift&63, indices[:len(cells)]
+	for i, s := range cells {
+		n, start := uint(s.End-s.Start), int(s.Start)
+		if n > inlineBytes || start+16 > len(data) {
+			return i
+		}
+		p := inline((*[16]byte)(data[start:start+16]), int(n))
+		for slot := int(p.hash() >> shift); ; slot = (slot + 1) & (len(slots) - 1) {
+			at := slots[slot]
+			if at == 0 {
+				return i
+			}
+			if e := &entries[at]; e.fingerprint == p {
+				indices[i] = e.index
+				break
+			}
+		}
+	}
+	return len(cells)
 }

@@ -3,12 +3,50 @@ package record
 // movedBias keeps every index, Null too, above zero.
 const movedBias = 2
 
+// Picks is a list of rows, ready to be gathered from many vectors.
+type Picks struct {
+	Rows []int32
+	// ends holds where each stretch of consecutive rows ends, unless they are too short to copy whole.
+	ends []int32
+}
+
+// PicksOf returns the given rows as picks.
+func PicksOf(rows []int32) Picks {
+	const worthwhile = 8
+	p := Picks{Rows: rows}
+	for i, row := range rows {
+		if i+1 < len(rows) && rows[i+1] == row+1 {
+			continue
+		}
+		if p.ends = append(p.ends, int32(i+1)); len(p.ends)*worthwhile > len(rows) {
+			return Picks{Rows: rows}
+		}
+	}
+	return p
+}
+
+// look sets out to the picked rows' indices.
+func (p Picks) look(out, index []int32) {
+	if p.ends == nil {
+		for i, row := range p.Rows[:len(out)] {
+			out[i] = index[row]
+		}
+	}
+	start := int32(0)
+	for _, end := range p.ends {
+		copy(out[start:end], index[p.Rows[start]:])
+		start = end
+	}
+}
+
 // Gatherer picks rows out of vectors. It keeps its memory between calls and
 // serves one goroutine.
 type Gatherer struct {
-	dict dictionary
+	// Unshared gives each row a value of its own, which is faster where few would share one.
+	Unshared bool
+	dict     dictionary
 	// moved holds, at a source index + 1, the index in the result + movedBias.
-	// Between calls it is zero but for Null's entry.
+	// Between calls it is zero.
 	moved   []int32
 	touched []int32
 }
@@ -16,28 +54,28 @@ type Gatherer struct {
 // Gather sets dst to the given rows of src, and tells whether any is null. dst
 // holds no value that its rows do not use. Where it has at most half as many
 // values as non-null rows, they are all different.
-func (g *Gatherer) Gather(dst, src *Vector, rows []int32) (nulls bool) {
+func (g *Gatherer) Gather(dst, src *Vector, rows Picks) (nulls bool) {
 	dst.Reset()
 	if n := src.Values() + 1; len(g.moved) < n {
 		g.moved = make([]int32, n+n/4)
-		g.moved[0] = Null + movedBias
 	}
-	g.dict.reset(min(len(rows)/2, src.Values()) + 1)
+	if g.dict.off = g.Unshared; !g.Unshared {
+		g.dict.reset(min(len(rows.Rows)/2, src.Values()) + 1)
+	}
 	// Looking the rows up first lets their cache misses overlap.
-	out, signs := dst.Grow(len(rows)), int32(0)
-	for i, row := range rows {
-		out[i] = src.Index[row]
-		signs |= out[i]
-	}
-	done := 0
+	out, done := dst.Grow(len(rows.Rows)), 0
+	rows.look(out, src.Index)
 	for !g.dict.off {
 		if done += translate(out[done:], g.moved); done == len(out) {
 			break
 		}
 		x := out[done]
-		if len(src.Ints) > 0 {
+		switch {
+		case x == Null:
+			nulls = true
+		case len(src.Ints) > 0:
 			out[done] = g.dict.addInt(dst, src.Ints[x], done)
-		} else {
+		default:
 			out[done] = g.dict.addBlob(dst, src.Blobs.At(int(x)), done)
 		}
 		g.moved[x+1] = out[done] + movedBias
@@ -48,8 +86,9 @@ func (g *Gatherer) Gather(dst, src *Vector, rows []int32) (nulls bool) {
 		g.moved[at] = 0
 	}
 	g.touched = g.touched[:0]
+	before := dst.Values()
 	dst.copyValues(src, out[done:])
-	return signs < 0
+	return nulls || dst.Values()-before < len(out)-done
 }
 
 // translate replaces indices by where their values have moved, up to the first
@@ -78,6 +117,7 @@ func (v *Vector) copyValues(src *Vector, indices []int32) {
 		v.Ints = ints
 		return
 	}
+	v.Blobs.Grow(len(indices), 0)
 	data, offsets := v.Blobs.Data, v.Blobs.Offsets
 	for i, x := range indices {
 		if x != Null {

@@ -24,12 +24,15 @@ func TestGatherKeepsEachRowAndNoUnusedValue(t *testing.T) {
 				}
 			}
 			src := convert(t, c.of, cells...)
-			rows := make([]int32, random.IntN(9000))
+			rows, stretch := make([]int32, random.IntN(9000)), 1+50*random.IntN(2)
 			for i := range rows {
-				rows[i] = random.Int32N(int32(len(cells)))
+				if rows[i] = random.Int32N(int32(len(cells))); i > 0 && random.IntN(stretch) > 0 {
+					rows[i] = (rows[i-1] + 1) % int32(len(cells))
+				}
 			}
 			var dst record.Vector
-			g.Gather(&dst, &src.Vectors[0], rows)
+			g.Unshared = random.IntN(3) == 0
+			nulls := g.Gather(&dst, &src.Vectors[0], record.PicksOf(rows))
 
 			used, texts, present := map[int32]bool{}, map[string]bool{}, 0
 			for i, row := range rows {
@@ -41,7 +44,7 @@ func TestGatherKeepsEachRowAndNoUnusedValue(t *testing.T) {
 					used[dst.Index[i]], texts[got], present = true, true, present+1
 				}
 			}
-			if len(used) != dst.Values() || dst.Values() <= present/2 && len(texts) != dst.Values() {
+			if nulls != (present < len(rows)) || len(used) != dst.Values() || dst.Values() <= present/2 && len(texts) != dst.Values() {
 				t.Errorf("%v of %d values: %d values are held, %d used, %d different", c.of, different, dst.Values(), len(used), len(texts))
 			}
 		}

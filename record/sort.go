@@ -3,7 +3,9 @@ package record
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"slices"
+	"sort"
 )
 
 // sortItem is a row and a word of its key: seven bytes, then how many bytes
@@ -16,10 +18,37 @@ type sortItem struct {
 // Sort orders rows, which are positions in b, by their strings. Equal strings
 // keep their order.
 func (b *Blobs) Sort(rows []int32) {
-	if slices.IsSortedFunc(rows, b.compare) {
-		return
+	sorted := min(len(rows), 1)
+	for sorted < len(rows) && b.compare(rows[sorted-1], rows[sorted]) <= 0 {
+		sorted++
 	}
-	b.radixSort(rows, 0, make([]sortItem, len(rows)), make([]sortItem, len(rows)))
+	// A block's base is in order, and is most of its rows.
+	if sorted < len(rows)/4*3 {
+		sorted = 0
+	}
+	rest := slices.Clone(rows[sorted:])
+	b.radixSort(rest, 0, make([]sortItem, len(rest)), make([]sortItem, len(rest)))
+	for i := len(rest) - 1; i >= 0; i-- {
+		// The place is near the last, so the search widens from there.
+		reach := 4
+		for reach < sorted && b.compare(rows[sorted-reach], rest[i]) > 0 {
+			reach *= 4
+		}
+		from := max(sorted-reach, 0)
+		at := from + sort.Search(sorted-from, func(n int) bool { return b.compare(rows[from+n], rest[i]) > 0 })
+		copy(rows[at+i+1:], rows[at:sorted])
+		rows[at+i], sorted = rest[i], at
+	}
+}
+
+// FirstWord returns the first eight bytes of s, with zeros after its end, as a number that sorts as they do.
+func FirstWord(s []byte) uint64 {
+	if cap(s) >= 8 {
+		return binary.BigEndian.Uint64(s[:8]) &^ (math.MaxUint64 >> (8 * uint(min(len(s), 8))))
+	}
+	var word [8]byte
+	copy(word[:], s)
+	return binary.BigEndian.Uint64(word[:])
 }
 
 func (b *Blobs) compare(i, j int32) int { return bytes.Compare(b.At(int(i)), b.At(int(j))) }
@@ -31,8 +60,8 @@ func (b *Blobs) radixSort(rows []int32, depth int, items, spare []sortItem) {
 		return
 	}
 	shared := b.At(int(rows[0]))[depth:]
-	for _, row := range rows {
-		if s := b.At(int(row))[depth:]; !bytes.HasPrefix(s, shared) {
+	for i := 0; i < len(rows) && len(shared) > 0; i++ {
+		if s := b.At(int(rows[i]))[depth:]; !bytes.HasPrefix(s, shared) {
 			shared = CommonPrefix(shared, s)
 		}
 	}
@@ -40,11 +69,8 @@ func (b *Blobs) radixSort(rows []int32, depth int, items, spare []sortItem) {
 
 	var varying uint64
 	for i, row := range rows {
-		var word [8]byte
 		rest := b.At(int(row))[depth:]
-		copy(word[:7], rest)
-		word[7] = byte(min(len(rest), 8))
-		items[i] = sortItem{binary.BigEndian.Uint64(word[:]), row}
+		items[i] = sortItem{FirstWord(rest)&^0xFF | uint64(min(len(rest), 8)), row}
 		varying |= items[i].word ^ items[0].word
 	}
 	for shift := 0; shift < 64; shift += 8 {

@@ -39,9 +39,14 @@ func WriteRecording(path string, p Package) error {
 	return write(path, p.Data)
 }
 
-// ReadRecording reads a package. Its header is zero where it has none.
-func ReadRecording(path string) (p Package, err error) {
-	info, err := os.Stat(path)
+// ReadRecording reads a package, into spare if that is of about its size. Its header is zero where it has none.
+func ReadRecording(path string, spare []byte) (p Package, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return p, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
 	if err != nil {
 		return p, err
 	}
@@ -55,7 +60,12 @@ func ReadRecording(path string) (p Package, err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return p, fmt.Errorf("%s: %w", headerPath(path), err)
 	}
-	p.Data, err = os.ReadFile(path)
+	size := int(info.Size())
+	if cap(spare) < size || size < len(spare)/2 {
+		spare = make([]byte, size+size/32) // the next may be a little larger
+	}
+	p.Data = spare[:size]
+	_, err = io.ReadFull(file, p.Data)
 	return p, err
 }
 

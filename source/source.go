@@ -201,6 +201,8 @@ type Header struct {
 type Package struct {
 	Header
 	Data []byte
+	// Spent, if set, is sent Data once that has been decoded, where it has room.
+	Spent chan<- []byte
 }
 
 // Decoded is the content of a package.

@@ -4,15 +4,15 @@ import (
 	"bytes"
 	"encoding/hex"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/record"
 )
 
-var escaped = regexp.MustCompile(`%[0-9A-F]{2}`)
+var escaped = lazy.Regexp(`%[0-9A-F]{2}`)
 
 // JoinKey joins the values of a key with `_`, as valid text that no other key has.
 // What would be in the way of that is written as %XX: a byte that is no text, a
@@ -25,7 +25,7 @@ func JoinKey(cells []string) string {
 		}
 		for at := 0; at < len(cell); {
 			r, size := utf8.DecodeRuneInString(cell[at:])
-			if r == 0 || r == utf8.RuneError && size == 1 || r == '_' && len(cells) > 1 || r == '%' && escaped.MatchString(cell[at:min(at+3, len(cell))]) {
+			if r == 0 || r == utf8.RuneError && size == 1 || r == '_' && len(cells) > 1 || r == '%' && escaped().MatchString(cell[at:min(at+3, len(cell))]) {
 				out = fmt.Appendf(out, "%%%02X", cell[at])
 			} else {
 				out = append(out, cell[at:at+size]...)
@@ -44,7 +44,7 @@ func SplitKey(key string, n int) []string {
 	}
 	for i, cell := range cells {
 		if strings.Contains(cell, "%") {
-			cells[i] = escaped.ReplaceAllStringFunc(cell, func(code string) string {
+			cells[i] = escaped().ReplaceAllStringFunc(cell, func(code string) string {
 				raw, _ := hex.DecodeString(code[1:])
 				return string(raw)
 			})

@@ -3,13 +3,13 @@ package main
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/spile-agent/spile/agent"
+	"github.com/spile-agent/spile/internal/lazy"
 )
 
 // many is the most arguments of a command that takes any number.
@@ -85,7 +85,7 @@ func withArgs(least, most int, do cli.ActionFunc) cli.ActionFunc {
 	}
 }
 
-var flagLike = regexp.MustCompile(`^-[^0-9.]`)
+var flagLike = lazy.Regexp(`^-[^0-9.]`)
 
 // flagsFirst puts the command, then its flags, then its arguments, since
 // urfave/cli takes no flag after an argument. A negative number is an argument.
@@ -98,7 +98,7 @@ func flagsFirst(app *cli.App, args []string) []string {
 		switch {
 		case arg == "--":
 			rest, i = append(rest, args[i+1:]...), len(args)
-		case flagLike.MatchString(arg):
+		case flagLike().MatchString(arg):
 			flags = append(flags, arg)
 			if takesValue(known, strings.TrimLeft(arg, "-")) {
 				if i++; i == len(args) {

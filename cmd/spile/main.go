@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"syscall"
@@ -30,10 +29,6 @@ const (
 	exitHeld    = 4
 	exitLocked  = 5
 )
-
-// gcPercent keeps the heap close to what is in use. That costs little, since
-// nearly all of it is large buffers with no pointers.
-const gcPercent = 25
 
 func main() { os.Exit(newProgram().run(os.Args)) }
 
@@ -59,9 +54,7 @@ func newProgram() *program {
 }
 
 func (p *program) run(args []string) int {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	startPacing()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// Once the first signal has come, a second one ends the process at once.
@@ -149,14 +142,6 @@ func (p *program) agent(path string) (*agent.Agent, error) {
 		return nil, err
 	}
 	return p.agentOf(config), nil
-}
-
-func limitMemory(config *agent.Config) {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		// The collector aims at under half of the budget. The rest is for the
-		// program itself, mapped pages, and the peak of a call.
-		debug.SetMemoryLimit(config.Memory * 15 / 32)
-	}
 }
 
 func (p *program) agentOf(config *agent.Config) *agent.Agent {

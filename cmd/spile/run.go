@@ -27,6 +27,7 @@ func (p *program) runCommand() *cli.Command {
 }
 
 func (p *program) daemon(c *cli.Context, a *agent.Agent) error {
+	collector.frugal.Store(true)
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)

@@ -5,11 +5,12 @@ import (
 	_ "embed"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/spile-agent/spile/internal/lazy"
 )
 
 //go:embed keys.yaml
@@ -68,10 +69,10 @@ func JSON() ([]byte, error) {
 	return append(data, '\n'), err
 }
 
-var letter = regexp.MustCompile(`[a-z]`)
+var letter = lazy.Regexp(`[a-z]`)
 
 func anyCase(choices ...string) string {
-	return "^(" + letter.ReplaceAllStringFunc(strings.Join(choices, "|"), func(l string) string { return "[" + l + strings.ToUpper(l) + "]" }) + ")$"
+	return "^(" + letter().ReplaceAllStringFunc(strings.Join(choices, "|"), func(l string) string { return "[" + l + strings.ToUpper(l) + "]" }) + ")$"
 }
 
 func (s setting) node() *node {

@@ -3,10 +3,11 @@ package filter
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/spile-agent/spile/internal/lazy"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 )
 
 // tokenForm matches a quoted text or name, a number, date or time, a word, or a sign.
-var tokenForm = regexp.MustCompile(`^\s*(?:(?:(?i:datetimeoffset|datetime|date))?'(?:[^']|'')*'|"(?:[^"]|"")+"|[-+]?\d[\w.:+-]*|[\pL_/$][\pL\pN_/$#]*|<=|>=|<>|!=|==|[<>=(),])`)
+var tokenForm = lazy.Regexp(`^\s*(?:(?:(?i:datetimeoffset|datetime|date))?'(?:[^']|'')*'|"(?:[^"]|"")+"|[-+]?\d[\w.:+-]*|[\pL_/$][\pL\pN_/$#]*|<=|>=|<>|!=|==|[<>=(),])`)
 
 // Parse reads a filter.
 func Parse(text string) (*Expr, error) {
@@ -24,7 +25,7 @@ func Parse(text string) (*Expr, error) {
 	}
 	var p parser
 	for rest := strings.TrimSpace(text); rest != ""; {
-		token := tokenForm.FindString(rest)
+		token := tokenForm().FindString(rest)
 		if token == "" {
 			return nil, fmt.Errorf("%.20q cannot be read; text goes in straight single quotes", strings.TrimSpace(rest))
 		}

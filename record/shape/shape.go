@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/record/filter"
 )
@@ -134,7 +134,7 @@ func (r Rules) filter(b *record.Batch) (*record.Batch, error) {
 	return b, nil
 }
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+var unsafeInName = lazy.Regexp(`[^A-Za-z0-9_]+`)
 
 // name returns a column's name in the output.
 func (r Rules) name(source string) string {
@@ -142,7 +142,7 @@ func (r Rules) name(source string) string {
 	if !r.SafeNames {
 		return name
 	}
-	if name = unsafeInName.ReplaceAllString(strings.TrimLeft(name, "/"), "_"); name == "" || name[0] <= '9' {
+	if name = unsafeInName().ReplaceAllString(strings.TrimLeft(name, "/"), "_"); name == "" || name[0] <= '9' {
 		return "_" + name
 	}
 	return name

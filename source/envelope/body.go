@@ -2,12 +2,11 @@ package envelope
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
 
 	"github.com/spile-agent/spile/record"
+	"github.com/spile-agent/spile/source/internal/delimited"
 	"github.com/spile-agent/spile/source/internal/jsonstring"
 )
 
@@ -16,8 +15,8 @@ const (
 	// so that it is read from memory once.
 	windowSize = 96 << 10
 	tileRows   = 120
-	// The window is followed by line feeds, so that scanning by words ends inside it.
-	padding = "\n\n\n\n\n\n\n\n"
+	// The window is followed by line feeds, so that a search for one ends inside it.
+	padding = "\n\n"
 )
 
 var (
@@ -30,8 +29,10 @@ type bodyReader struct {
 	*layout
 	plain   bool
 	tile    record.Tile
-	spans   []record.Span // tileRows for each cell of a row
-	doubled []int         // the spans of the row in hand that hold doubled quotes
+	spans   []record.Span   // tileRows for each cell of a row
+	commas  delimited.Marks // of the window
+	quote   int             // where its next quote is, if that is not behind
+	doubled []int           // the spans of the row in hand that hold doubled quotes
 	rows    int
 }
 
@@ -51,13 +52,14 @@ func readBody(body []byte, l *layout, plain bool) (*record.Batch, error) {
 			return nil, err
 		}
 		window = append(window, padding...)
-		text := window
+		r.commas.Mark(window, ',')
+		r.quote = -1
+		used := 0
 		for {
-			used, err := r.fill(text, len(rest) == 0)
-			if err != nil {
+			if used, err = r.fill(window, used, len(rest) == 0); err != nil {
 				return nil, err
 			}
-			if text = text[used:]; len(r.tile.Ops) == 0 {
+			if len(r.tile.Ops) == 0 {
 				break
 			}
 			if builder == nil {
@@ -68,7 +70,7 @@ func readBody(body []byte, l *layout, plain bool) (*record.Batch, error) {
 				return nil, err
 			}
 		}
-		window = append(window[:0], text[:len(text)-len(padding)]...)
+		window = append(window[:0], window[used:len(window)-len(padding)]...)
 	}
 	if builder == nil {
 		builder = record.NewBuilder(l.schema, 0, 0)
@@ -76,15 +78,16 @@ func readBody(body []byte, l *layout, plain bool) (*record.Batch, error) {
 	return builder.Batch(), nil
 }
 
-// fill makes a tile of the whole rows at the start of padded text, and returns
-// how many bytes they take. Where the text is final, its last row needs no line feed.
-func (r *bodyReader) fill(text []byte, final bool) (used int, err error) {
-	end := len(text) - len(padding)
+// fill makes a tile of the whole rows from a place in padded text, and returns
+// where they end. Where the text is final, its last row needs no line feed.
+func (r *bodyReader) fill(text []byte, from int, final bool) (used int, err error) {
+	used, end := from, len(text)-len(padding)
 	r.tile.Ops = r.tile.Ops[:0]
 	for used < end && len(r.tile.Ops) < tileRows {
 		row := len(r.tile.Ops)
 		lineEnd, cells, err := r.split(text, used, row)
 		if lineEnd >= end && !final {
+			r.quote = -1 // the row will be split again
 			break
 		}
 		blank := cells == 1 && r.cells > 1 && len(bytes.TrimRight(text[used:lineEnd], "\r")) == 0
@@ -103,7 +106,7 @@ func (r *bodyReader) fill(text []byte, final bool) (used int, err error) {
 			return 0, fmt.Errorf("row %d: %w", r.rows, err)
 		}
 	}
-	r.tile.Data = text[:used]
+	r.tile.Data, r.tile.From = text[:used], from
 	return used, nil
 }
 
@@ -111,38 +114,37 @@ func (r *bodyReader) fill(text []byte, final bool) (used int, err error) {
 // where its line ends. It changes nothing in text, since the row may be cut.
 func (r *bodyReader) split(text []byte, at, row int) (lineEnd, cells int, err error) {
 	r.doubled = r.doubled[:0]
-	spans, slot := r.spans, row
-	for ; ; at, slot = at+1, slot+tileRows {
-		cells++
-		start, stop := at, 0
-		if text[at] == '"' {
-			if start, stop, at, err = r.quoted(text, at, slot); err != nil {
-				return at, cells, fmt.Errorf("cell %d %w", cells, err)
-			}
-		} else {
-			at = nextSeparator(text, at)
-			if stop = at; text[at] == '\n' && at > start && text[at-1] == '\r' {
-				stop--
+	lineEnd = -1
+	for slot, from := row, at; ; {
+		if lineEnd < from {
+			lineEnd = from + bytes.IndexByte(text[from:], '\n')
+		}
+		if r.quote < from {
+			r.quote = len(text)
+			if n := bytes.IndexByte(text[from:], '"'); n >= 0 {
+				r.quote = from + n
 			}
 		}
-		if slot < len(spans) {
-			spans[slot] = record.Span{Start: uint32(start), End: uint32(stop)}
+		slot, at = r.commas.Cut(r.spans, slot, tileRows, at, min(lineEnd, r.quote))
+		start, stop, separator := at, lineEnd, lineEnd
+		switch {
+		case r.quote == at:
+			if start, stop, separator, err = r.quoted(text, at, slot); err != nil {
+				return separator, slot/tileRows + 1, fmt.Errorf("cell %d %w", slot/tileRows+1, err)
+			}
+		case r.quote < lineEnd:
+			from = r.quote + bytes.IndexAny(text[r.quote:], ",\n") // within a cell it is text
+			continue
+		case stop > start && text[stop-1] == '\r':
+			stop--
 		}
-		if text[at] == '\n' {
-			return at, cells, nil
+		if slot < len(r.spans) {
+			r.spans[slot] = record.Span{Start: uint32(start), End: uint32(stop)}
 		}
-	}
-}
-
-// nextSeparator returns the place of the next comma or line feed, eight bytes at a time.
-func nextSeparator(text []byte, at int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; ; at += 8 {
-		word := binary.LittleEndian.Uint64(text[at:])
-		comma, feed := word^ones*',', word^ones*'\n'
-		if found := ((comma-ones)&^comma | (feed-ones)&^feed) & highs; found != 0 {
-			return at + bits.TrailingZeros64(found)/8
+		if text[separator] == '\n' {
+			return separator, slot/tileRows + 1, nil
 		}
+		slot, at, from = slot+tileRows, separator+1, separator+1
 	}
 }
 

@@ -10,11 +10,11 @@ import (
 	"html"
 	"io"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/internal/secure"
 )
 
@@ -52,10 +52,10 @@ func readFailure(response *http.Response) *statusError {
 }
 
 var (
-	htmlStart     = regexp.MustCompile(`(?i)<(!doctype html|html|head|body)\b`)
-	htmlTitle     = regexp.MustCompile(`(?is)<(?:title|h1)[^>]*>([^<]+)`)
-	passwordField = regexp.MustCompile(`(?i)<input[^>]*type=["']?password`)
-	atomStart     = regexp.MustCompile(`<(\w+:)?(feed|entry)\b`)
+	htmlStart     = lazy.Regexp(`(?i)<(!doctype html|html|head|body)\b`)
+	htmlTitle     = lazy.Regexp(`(?is)<(?:title|h1)[^>]*>([^<]+)`)
+	passwordField = lazy.Regexp(`(?i)<input[^>]*type=["']?password`)
+	atomStart     = lazy.Regexp(`<(\w+:)?(feed|entry)\b`)
 )
 
 // describeBody says what a reply is that has no rows: Gateway's error in either
@@ -80,12 +80,12 @@ func describeBody(body []byte) string {
 	_, _ = json.Unmarshal(body, &inJSON), xml.Unmarshal(body, &inXML)
 	code, message := inJSON.Error.Code+inXML.Code, inJSON.Error.Message.Value+inXML.Message
 	switch {
-	case htmlStart.Match(body):
-		if title := htmlTitle.FindSubmatch(body); title != nil {
+	case htmlStart().Match(body):
+		if title := htmlTitle().FindSubmatch(body); title != nil {
 			return fmt.Sprintf("an HTML page titled %.100q", html.UnescapeString(strings.TrimSpace(string(title[1]))))
 		}
 		return "an HTML page"
-	case atomStart.Match(body):
+	case atomStart().Match(body):
 		return "Atom"
 	case message == "":
 		return secure.Said(fmt.Sprintf("%.200s", bytes.TrimSpace(body)))

@@ -101,7 +101,7 @@ func parseMetadata(body *bufio.Reader) (*metadata, error) {
 	switch err := xml.NewDecoder(limited).Decode(m); {
 	case limited.N == 0:
 		return nil, fmt.Errorf("the reply has over %d MiB", maxMetadataSize>>20)
-	case err != nil && m.XMLName.Local == "" && passwordField.Match(start):
+	case err != nil && m.XMLName.Local == "" && passwordField().Match(start):
 		return nil, fmt.Errorf("%w: it answers with %s, which asks for a password", source.ErrLogonRefused, describeBody(start))
 	case err != nil && m.XMLName.Local == "":
 		return nil, fmt.Errorf("the reply is not $metadata but %s; check `url` and `object`, and whether a logon page stands before the service", cmp.Or(describeBody(start), "empty"))

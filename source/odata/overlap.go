@@ -3,10 +3,10 @@ package odata
 import (
 	"errors"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/source/odata/feed"
 )
@@ -14,7 +14,7 @@ import (
 // maxOverlap is how many rows may go between two requests before a read fails.
 const maxOverlap = 64
 
-var offsetInLink = regexp.MustCompile(`(?i)((?:^|&)(?:\$|%24)skip(?:token)?=)(\d+)(&|$)`)
+var offsetInLink = lazy.Regexp(`(?i)((?:^|&)(?:\$|%24)skip(?:token)?=)(\d+)(&|$)`)
 
 // overlap guards a read whose pages a service cuts by counting rows. A row that
 // is deleted or inserted meanwhile shifts all after it, so that one is missed or
@@ -60,7 +60,7 @@ func (o *overlap) end() error {
 // next returns where to ask for the page that a link leads to.
 func (o *overlap) next(link *url.URL) *url.URL {
 	end, back := o.offset+o.rows, min(o.rows/2, maxOverlap)
-	match := offsetInLink.FindStringSubmatch(link.RawQuery)
+	match := offsetInLink().FindStringSubmatch(link.RawQuery)
 	if match == nil || match[2] != strconv.Itoa(end) {
 		o.key = nil // the link does not count rows
 	}
@@ -70,7 +70,7 @@ func (o *overlap) next(link *url.URL) *url.URL {
 	}
 	o.offset -= back
 	early := *link
-	early.RawQuery = offsetInLink.ReplaceAllString(link.RawQuery, "${1}"+strconv.Itoa(o.offset)+"${3}")
+	early.RawQuery = offsetInLink().ReplaceAllString(link.RawQuery, "${1}"+strconv.Itoa(o.offset)+"${3}")
 	return &early
 }
 

@@ -11,10 +11,10 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/source/odata/feed"
 )
 
@@ -63,14 +63,14 @@ func (c *Connection) follow(from *url.URL, link string) (*url.URL, error) {
 }
 
 var (
-	tokenInLink = regexp.MustCompile(`(?i)!deltatoken='?([^'&]+)|\((?:DeltaToken=)?'([^']+)'\)/ChangesAfter`)
-	pageInLink  = regexp.MustCompile(`(?i)\$skip(token)?=`)
+	tokenInLink = lazy.Regexp(`(?i)!deltatoken='?([^'&]+)|\((?:DeltaToken=)?'([^']+)'\)/ChangesAfter`)
+	pageInLink  = lazy.Regexp(`(?i)\$skip(token)?=`)
 )
 
 // tokenOf returns the delta token of a link that leads to no further page.
 func tokenOf(link string) string {
 	link, _ = url.PathUnescape(link)
-	if match := tokenInLink.FindStringSubmatch(link); match != nil && !pageInLink.MatchString(link) {
+	if match := tokenInLink().FindStringSubmatch(link); match != nil && !pageInLink().MatchString(link) {
 		return cmp.Or(match[1], match[2])
 	}
 	return ""

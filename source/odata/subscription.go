@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/source/odata/feed"
 )
@@ -65,12 +65,12 @@ func (list tokens) allOlder(than string) bool {
 }
 
 // datedToken is the form in which tokens have been seen, which starts with a time.
-var datedToken = regexp.MustCompile(`^D\d{14}_\d{9}$`)
+var datedToken = lazy.Regexp(`^D\d{14}_\d{9}$`)
 
 // older tells whether a token is known to be from before another.
 func older(token, other string) bool {
 	const dated = len("D20260314093005")
-	return datedToken.MatchString(token) && datedToken.MatchString(other) && token[:dated] < other[:dated]
+	return datedToken().MatchString(token) && datedToken().MatchString(other) && token[:dated] < other[:dated]
 }
 
 // flag is a boolean, in JSON's spelling or in ABAP's.

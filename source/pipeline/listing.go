@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/source"
 )
 
@@ -93,7 +93,7 @@ func (s session) erase(id string) error {
 }
 
 // madeUpName matches the names that spile gives where the user has chosen none.
-var madeUpName = regexp.MustCompile(`^` + appID + `(_ONCE)?_[A-Z2-7]{8}$`)
+var madeUpName = lazy.Regexp(`^` + appID + `(_ONCE)?_[A-Z2-7]{8}$`)
 
 // Subscriptions implements [source.System].
 func (c *Connection) Subscriptions(ctx context.Context, subjects []source.Subject) (all []source.Subscription, err error) {
@@ -112,7 +112,7 @@ func (c *Connection) owners(list listing, subjects []source.Subject) []source.Su
 	all := make([]source.Subscription, len(list))
 	for i, l := range list {
 		all[i] = source.Subscription{ID: l.ID, Object: l.Object, Name: l.Name, Ownership: source.Foreign}
-		if madeUpName.MatchString(l.Name) {
+		if madeUpName().MatchString(l.Name) {
 			all[i].Ownership = source.Unclaimed
 		}
 	}

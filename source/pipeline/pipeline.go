@@ -11,10 +11,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/rfc"
 	"github.com/spile-agent/spile/source"
 	"github.com/spile-agent/spile/source/envelope"
@@ -50,11 +50,11 @@ func (c *Connection) visit(ctx context.Context, do func(session) error) error {
 	return do(session{conn, ctx, helperWait})
 }
 
-var subscriberName = regexp.MustCompile(fmt.Sprintf(`^[[:graph:]]{0,%d}$`, maxNameLength))
+var subscriberName = lazy.Regexp(fmt.Sprintf(`^[[:graph:]]{0,%d}$`, maxNameLength))
 
 // Source implements [source.Connection].
 func (c *Connection) Source(s source.Settings) (source.Source, error) {
-	if !subscriberName.MatchString(s.Subscriber) {
+	if !subscriberName().MatchString(s.Subscriber) {
 		return nil, fmt.Errorf("subscriber %q must be at most %d ASCII characters, with no blank", s.Subscriber, maxNameLength)
 	}
 	s.Object, s.Subscriber = strings.ToUpper(s.Object), strings.ToUpper(s.Subscriber)

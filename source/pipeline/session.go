@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/internal/secure"
 	"github.com/spile-agent/spile/rfc"
 	"github.com/spile-agent/spile/source"
@@ -89,7 +89,7 @@ func (o operator) graph() string {
 		o.component, o.config, o.port, o.portType)
 }
 
-var uuidInMessage = regexp.MustCompile(`\b[0-9A-Fa-f]{32}\b`)
+var uuidInMessage = lazy.Regexp(`\b[0-9A-Fa-f]{32}\b`)
 
 // graph is a running graph.
 type graph struct {
@@ -105,7 +105,7 @@ func (s session) run(o operator, use func(*graph) error) (err error) {
 	g := &graph{s, out.Fields["EV_GRAPH_UUID"].Text}
 	for _, m := range out.Tables["ET_MSG"] {
 		if err == nil {
-			g.uuid = cmp.Or(g.uuid, uuidInMessage.FindString(m["TEXT"].Text))
+			g.uuid = cmp.Or(g.uuid, uuidInMessage().FindString(m["TEXT"].Text))
 		}
 	}
 	if g.uuid == "" {

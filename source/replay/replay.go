@@ -133,11 +133,17 @@ func (r reader) readAll(ctx context.Context, onlyLoad bool) error {
 
 // read hands over files as a full read, unless edit says otherwise, until edit tells it to stop.
 func (r reader) read(ctx context.Context, names []string, read string, edit func(*source.Package) (stop bool)) error {
+	spent := make(chan []byte, 1)
 	for _, name := range names {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
-		p, err := source.ReadRecording(filepath.Join(r.folder, name))
+		var spare []byte
+		select {
+		case spare = <-spent:
+		default:
+		}
+		p, err := source.ReadRecording(filepath.Join(r.folder, name), spare)
 		if err != nil {
 			return err
 		}
@@ -145,13 +151,16 @@ func (r reader) read(ctx context.Context, names []string, read string, edit func
 			r.Warn(name + " is part of a comparison of keys, which is not replayed")
 			p.Phase, p.Context, p.Data = source.Changes, nil, nil
 		}
+		if len(p.Data) < len(spare)/2 {
+			spent = make(chan []byte, 1) // a load is about to be merged, and needs the memory
+		}
 		// A recording of changes says that the load before it had ended.
 		p.Last = p.Last || p.Phase == source.Changes
 		if p.Phase != source.Stream {
 			p.Phase = source.Load
 		}
 		p.Format, p.ReadFollows, p.GoesOn = cmp.Or(p.Format, envelope.Format), false, false
-		p.Read, p.Position, p.Name = read, read+"/"+name, name
+		p.Read, p.Position, p.Name, p.Spent = read, read+"/"+name, name, spent
 		stop := edit(&p)
 		if err := r.put(p); err != nil || stop {
 			return err

@@ -2,15 +2,14 @@ package table
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/bits"
 	"slices"
 
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/source"
+	"github.com/spile-agent/spile/source/internal/delimited"
 )
 
 // Format names packages whose data is [Rows]. One with no context only moves the position.
@@ -108,40 +107,29 @@ type tiler struct {
 	record.Tile
 	spans  []record.Span // height of them for each column
 	height int
+	ends   []int // of the rows
+	tabs   delimited.Marks
 	copied []byte
 }
 
 // split notes the cells of as many rows as there are Ops, and returns how many
 // bytes they take. Otherwise it returns the row with the wrong number of cells.
 func (t *tiler) split(text []byte) (used, row int, ok bool) {
-	const ones, lows = 0x0101010101010101, 0x7F7F7F7F7F7F7F7F
-	spans, height, start, slot := t.spans, t.height, 0, 0
-	for at := 0; at < len(text); at += 8 {
-		var word uint64
-		if at+8 <= len(text) {
-			word = binary.LittleEndian.Uint64(text[at:])
-		} else {
-			var tail [8]byte
-			copy(tail[:], text[at:])
-			word = binary.LittleEndian.Uint64(tail[:])
-		}
-		// This leaves the high bit of exactly the bytes that are a tab or a line feed.
-		tab, feed := word^ones*'\t', word^ones*'\n'
-		for found := ^((tab&lows+lows|tab)&(feed&lows+lows|feed) | lows); found != 0; found &= found - 1 {
-			end := at + bits.TrailingZeros64(found)/8
-			spans[slot] = record.Span{Start: uint32(start), End: uint32(end)}
-			start, slot = end+1, slot+height
-			if last := slot >= len(spans); last != (text[end] == '\n') {
-				return 0, row, false
-			} else if last {
-				if row++; row == len(t.Ops) {
-					return start, row, true
-				}
-				slot = row
-			}
-		}
+	t.ends = t.ends[:0]
+	for range t.Ops {
+		used += bytes.IndexByte(text[used:], '\n') + 1
+		t.ends = append(t.ends, used-1)
 	}
-	return 0, row, false
+	t.tabs.Mark(text[:used], '\t')
+	from := 0
+	for row, end := range t.ends {
+		slot, start := t.tabs.Cut(t.spans, row, t.height, from, end)
+		if slot != len(t.spans)-t.height+row {
+			return 0, row, false
+		}
+		t.spans[slot], from = record.Span{Start: uint32(start), End: uint32(end)}, end+1
+	}
+	return used, 0, true
 }
 
 // unescape marks the nulls. Only a tile with other escapes is copied.

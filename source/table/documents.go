@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf16"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/record/filter"
 	"github.com/spile-agent/spile/source"
@@ -23,8 +23,8 @@ const (
 )
 
 var (
-	guid     = regexp.MustCompile(`^[0-9A-F]{32}$`)
-	hexBytes = regexp.MustCompile(`^([0-9A-F]{2})+$`)
+	guid     = lazy.Regexp(`^[0-9A-F]{32}$`)
+	hexBytes = lazy.Regexp(`^([0-9A-F]{2})+$`)
 )
 
 // holdsDocuments tells whether an object is one of the tables of change documents.
@@ -149,7 +149,7 @@ func (d *documents) expand(ctx context.Context, r *round, tabkeys [][]string) ([
 		return tabkeys, nil
 	}
 	q, long := *d.long, map[string]string{}
-	q.Match = &Match{q.Columns[:1], slices.DeleteFunc(slices.Clone(tabkeys), func(cells []string) bool { return !guid.MatchString(cells[0]) })}
+	q.Match = &Match{q.Columns[:1], slices.DeleteFunc(slices.Clone(tabkeys), func(cells []string) bool { return !guid().MatchString(cells[0]) })}
 	err := r.each(ctx, q, func(p Page) error {
 		for _, cells := range p.Rows.leading(2) {
 			long[cells[0]] = cells[1]
@@ -157,7 +157,7 @@ func (d *documents) expand(ctx context.Context, r *round, tabkeys [][]string) ([
 		return nil
 	})
 	for _, cells := range tabkeys {
-		if guid.MatchString(cells[0]) {
+		if guid().MatchString(cells[0]) {
 			cells[0] = long[cells[0]]
 		}
 	}
@@ -177,7 +177,7 @@ func (d *documents) cut(tabkey string) (cells []string, ok bool) {
 	for _, f := range d.key {
 		cell := take(d.table.Lengths[f.Name])
 		if at := slices.Index(d.other, f.Name); at >= 0 {
-			cells[at], ok = cell, ok && (f.Type.Kind != record.Binary || hexBytes.MatchString(cell))
+			cells[at], ok = cell, ok && (f.Type.Kind != record.Binary || hexBytes().MatchString(cell))
 		}
 	}
 	return cells, ok && take(len(rest)) == ""

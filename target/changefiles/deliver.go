@@ -3,11 +3,11 @@ package changefiles
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/target"
@@ -22,7 +22,7 @@ const (
 	supersededLayout = "20060102T150405.000000Z"
 )
 
-var partName = regexp.MustCompile(`^part-(\d{10})-[0-9a-f-]{36}-[\d_]+\.\w+$`)
+var partName = lazy.Regexp(`^part-(\d{10})-[0-9a-f-]{36}-[\d_]+\.\w+$`)
 
 func (s *dataset) initialFolder() string { return s.Entity + "/initial" }
 func (s *dataset) deltaFolder() string   { return s.Entity + "/delta" }
@@ -137,7 +137,7 @@ func (s *dataset) sweep() error {
 			return within >= oldest.Format(supersededLayout)
 		}
 		// A file that was retried is younger than its name.
-		name := partName.FindStringSubmatch(path.Base(e.Name))
+		name := partName().FindStringSubmatch(path.Base(e.Name))
 		stays := path.Base(e.Name) != metadataName && (name == nil || name[1] >= fmt.Sprint(oldest.Unix()) || e.Modified.After(oldest))
 		inUse[path.Dir(e.Name)] = inUse[path.Dir(e.Name)] || stays
 		return stays

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/target/folder"
 )
 
@@ -19,7 +19,7 @@ import (
 const checkpointEvery = 10
 
 // Spark may write a checkpoint in parts, whose names end in their number and their count.
-var checkpointName = regexp.MustCompile(`^` + logFolder + `/\d{20}\.checkpoint(?:\.\d{10}\.(\d{10}))?\.parquet$`)
+var checkpointName = lazy.Regexp(`^` + logFolder + `/\d{20}\.checkpoint(?:\.\d{10}\.(\d{10}))?\.parquet$`)
 
 // checkpoints returns the files of each version's checkpoint, where all of them are there.
 func (t *table) checkpoints() map[int64][]string {
@@ -29,7 +29,7 @@ func (t *table) checkpoints() map[int64][]string {
 	}
 	found, whole := map[series][]string{}, map[int64][]string{}
 	for name := range t.there {
-		if match := checkpointName.FindStringSubmatch(name); match != nil {
+		if match := checkpointName().FindStringSubmatch(name); match != nil {
 			count, _ := strconv.Atoi(match[1])
 			s := series{versionOf(name), count}
 			if found[s] = append(found[s], name); len(found[s]) >= count {

@@ -22,7 +22,7 @@ func nameOf(path string) string {
 func (t *table) cleanData(ctx context.Context, now time.Time, retention time.Duration) error {
 	expired := map[string]bool{}
 	for name, e := range t.there {
-		expired[name] = dataName.MatchString(name) && now.Sub(e.Modified) > max(retention, abandoned)
+		expired[name] = dataName().MatchString(name) && now.Sub(e.Modified) > max(retention, abandoned)
 	}
 	for path, r := range t.removed {
 		expired[nameOf(path)] = now.Sub(time.UnixMilli(r.Deleted)) > retention

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/google/uuid"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/target"
 	"github.com/spile-agent/spile/target/folder"
 	"github.com/spile-agent/spile/target/format"
@@ -17,7 +17,7 @@ import (
 
 // A data file is named after its part, its layout, and the writing that it is from,
 // since other writers keep names in their checkpoints and may drop tags.
-var dataName = regexp.MustCompile(`^part-([0-9a-f]+-[0-9a-f]+-[0-9a-f]+)-([0-9a-f]{8})-[0-9a-f]{32}-\d+\.parquet$`)
+var dataName = lazy.Regexp(`^part-([0-9a-f]+-[0-9a-f]+-[0-9a-f]+)-([0-9a-f]{8})-[0-9a-f]{32}-\d+\.parquet$`)
 
 // stats has no bounds: a wrong one hides rows, and each row group has its own.
 type stats struct {
@@ -37,7 +37,7 @@ func rowsOf(files []add) (rows int64) {
 func (p *publication) partsOf(t *table, files []add) map[string][]add {
 	parts, layout := map[string][]add{}, p.out.Digest()
 	for _, f := range files {
-		if match := dataName.FindStringSubmatch(f.Path); match != nil && match[2] == layout && t.there[f.Path].Size == f.Size {
+		if match := dataName().FindStringSubmatch(f.Path); match != nil && match[2] == layout && t.there[f.Path].Size == f.Size {
 			parts[match[1]] = append(parts[match[1]], f)
 		}
 	}

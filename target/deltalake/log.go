@@ -9,11 +9,11 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/target/files"
 	"github.com/spile-agent/spile/target/folder"
 )
@@ -26,7 +26,7 @@ const (
 	startAfresh = "move the table's folder away, and run `spile resend TARGET`"
 )
 
-var logName = regexp.MustCompile(`^` + logFolder + `/(\d{20})\.`)
+var logName = lazy.Regexp(`^` + logFolder + `/(\d{20})\.`)
 
 // table is the Delta table at a place, as of one version.
 type table struct {
@@ -49,7 +49,7 @@ func commitName(version int64) string { return fmt.Sprintf("%s/%020d.json", logF
 
 // versionOf returns the version that a file of the log belongs to, and none for any other file.
 func versionOf(name string) int64 {
-	if match := logName.FindStringSubmatch(name); match != nil {
+	if match := logName().FindStringSubmatch(name); match != nil {
 		if version, err := strconv.ParseInt(match[1], 10, 64); err == nil {
 			return version
 		}
@@ -151,7 +151,7 @@ func (t *table) writable() error {
 	switch at := t.Locate(t.Name); {
 	case t.version == none:
 		for _, name := range slices.Sorted(maps.Keys(t.there)) {
-			if !dataName.MatchString(name) {
+			if !dataName().MatchString(name) {
 				return t.InTheWay(t.there[name].Name)
 			}
 		}

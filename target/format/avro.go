@@ -4,13 +4,13 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
-	"regexp"
 	"strings"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/record"
 )
 
-var notAvro = regexp.MustCompile(`[^A-Za-z0-9_]`)
+var notAvro = lazy.Regexp(`[^A-Za-z0-9_]`)
 
 var avroTypes = map[record.Kind]string{
 	record.Binary: `"bytes"`, record.Boolean: `"boolean"`, record.Int32: `"int"`, record.Int64: `"long"`, record.Float: `"double"`,
@@ -25,7 +25,7 @@ var avroTypes = map[record.Kind]string{
 func NewAvro(columns []record.Column) (s *Speller, schema string, err error) {
 	fields, taken := make([]string, len(columns)), map[string]string{}
 	for i, c := range columns {
-		name, as := notAvro.ReplaceAllString(c.Name, "_"), avroTypes[c.Type.Kind]
+		name, as := notAvro().ReplaceAllString(c.Name, "_"), avroTypes[c.Type.Kind]
 		if name[0] <= '9' {
 			name = "_" + name
 		}

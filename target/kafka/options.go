@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/internal/secure"
 )
 
@@ -79,14 +79,14 @@ func Defaults() Options {
 const placeholder = "{entity}"
 
 var (
-	topicName  = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
-	brokerName = regexp.MustCompile(`^([\w.-]+|\[[\w:.%]+\]):\d{1,5}$`)
+	topicName  = lazy.Regexp(`^[A-Za-z0-9._-]{1,249}$`)
+	brokerName = lazy.Regexp(`^([\w.-]+|\[[\w:.%]+\]):\d{1,5}$`)
 )
 
 // New checks the options. It reads no file and does not touch the network.
 func New(o Options) (*Target, error) {
 	// The error quotes no broker, which could be a URL with a password.
-	if len(o.Brokers) == 0 || slices.ContainsFunc(o.Brokers, func(b string) bool { return !brokerName.MatchString(b) }) {
+	if len(o.Brokers) == 0 || slices.ContainsFunc(o.Brokers, func(b string) bool { return !brokerName().MatchString(b) }) {
 		return nil, errors.New("brokers must be a list of host:port, such as [kafka1:9093, kafka2:9093]")
 	}
 	files, far := o.CAFile+o.CertFile != "", slices.IndexFunc(o.Brokers, remote)
@@ -122,7 +122,7 @@ func (t *Target) mayDial(address string) error {
 
 func (t *Target) topic(entity string) (string, error) {
 	name := strings.ReplaceAll(t.o.Topic, placeholder, entity)
-	if !topicName.MatchString(name) || name == "." || name == ".." {
+	if !topicName().MatchString(name) || name == "." || name == ".." {
 		return name, fmt.Errorf("the topic's name %q must be at most 249 of A-Z, a-z, 0-9, ., _ and -; set `topic`, where %s stands for the entity's name", name, placeholder)
 	}
 	return name, nil

@@ -65,7 +65,7 @@ func (m *manifest) read(ctx context.Context, p files.Place, name string) error {
 	} else if err != nil {
 		return err
 	}
-	if json.Unmarshal(data, m) != nil || !nameForm.MatchString(m.Name) {
+	if json.Unmarshal(data, m) != nil || !nameForm().MatchString(m.Name) {
 		return fmt.Errorf("%s is no manifest; remove it, and run `spile resend`", p.Locate(name))
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/target"
@@ -34,12 +35,12 @@ type Target struct {
 	MaxBytes    int64
 }
 
-var nameForm = regexp.MustCompile(`^(\{entity\}|\{sequence\}|[\pL\pN_])(\{entity\}|\{sequence\}|[\pL\pN_.-])*$`)
+var nameForm = lazy.Regexp(`^(\{entity\}|\{sequence\}|[\pL\pN_])(\{entity\}|\{sequence\}|[\pL\pN_.-])*$`)
 
 // ParseName checks a name.
 func ParseName(name string) (string, error) {
 	name = regexp.MustCompile(`\{\w+\}`).ReplaceAllStringFunc(name, strings.ToLower)
-	if !nameForm.MatchString(name) {
+	if !nameForm().MatchString(name) {
 		return "", fmt.Errorf("%q must be letters, digits, _, -, ., {entity} and {sequence}, and cannot start with a hyphen or a dot", name)
 	}
 	return name, nil
@@ -175,7 +176,7 @@ func (p *publication) claims(entity string) (name string, roots []string, err er
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	return name, slices.DeleteFunc(strings.Fields(string(data)), func(root string) bool { return !nameForm.MatchString(root) }), err
+	return name, slices.DeleteFunc(strings.Fields(string(data)), func(root string) bool { return !nameForm().MatchString(root) }), err
 }
 
 // publish leaves no root behind but the newest, also of those that a killed process began.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/internal/secure"
 )
 
@@ -87,7 +87,7 @@ func IsDeadHandle(err error) bool {
 
 const mask = "***"
 
-var routePassword = regexp.MustCompile(`(/[WPwp]/)([^/\s']+)`)
+var routePassword = lazy.Regexp(`(/[WPwp]/)([^/\s']+)`)
 
 // Secrets returns what must stay out of errors, given parameters with
 // lower-case names. Any host parameter may hold a route.
@@ -121,7 +121,7 @@ func Redact(message string, secrets ...string) string {
 			message = maskCutOff(message, secret)
 		}
 	}
-	return strings.Join(strings.Fields(routePassword.ReplaceAllString(message, "${1}"+mask)), " ")
+	return strings.Join(strings.Fields(routePassword().ReplaceAllString(message, "${1}"+mask)), " ")
 }
 
 // maskCutOff hides the start of a secret at the end of a message that was too

@@ -3,11 +3,11 @@ package rfctable
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/record/filter"
 )
 
@@ -206,19 +206,19 @@ func (c *column) calendarReadings(piece string) (shape string, cells []string) {
 	return shape, cells
 }
 
-var groupedDigits = regexp.MustCompile(`^-?[1-9]\d{0,2}([., ]\d{3})+$`)
+var groupedDigits = lazy.Regexp(`^-?[1-9]\d{0,2}([., ]\d{3})+$`)
 
 // decfloatReadings has a shape for each number of digits, so that rounding shows.
 func decfloatReadings(piece string) (shape string, cells []string) {
 	for _, notation := range []struct{ mark, group string }{{",", "."}, {".", ","}} {
 		cell, fraction, marked := strings.Cut(piece, notation.mark)
-		if groupedDigits.MatchString(cell) {
+		if groupedDigits().MatchString(cell) {
 			cell = strings.ReplaceAll(strings.ReplaceAll(cell, notation.group, ""), " ", "")
 		}
 		if marked {
 			cell += "." + fraction
 		}
-		if numberSpelling.MatchString(cell) {
+		if numberSpelling().MatchString(cell) {
 			cells = append(cells, cell)
 		}
 	}

@@ -114,7 +114,7 @@ func (c *column) fromText(s string) (cell string, ok bool) {
 		return spellUTCLong(s)
 	case float, decfloat:
 		s = signFirst(s)
-		return s, numberSpelling.MatchString(s)
+		return s, numberSpelling().MatchString(s)
 	}
 	return "", false
 }

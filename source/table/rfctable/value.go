@@ -4,18 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/record"
 )
 
 var (
-	numberSpelling = regexp.MustCompile(`^-?(\d{1,80})(?:\.(\d{1,80}))?(?:[eE]([-+]?\d{1,4}))?$`)
-	isoStamp       = regexp.MustCompile(`^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d):(\d\d)(\.\d{1,7})?Z?)?$`)
+	numberSpelling = lazy.Regexp(`^-?(\d{1,80})(?:\.(\d{1,80}))?(?:[eE]([-+]?\d{1,4}))?$`)
+	isoStamp       = lazy.Regexp(`^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d):(\d\d)(\.\d{1,7})?Z?)?$`)
 
 	errUnfit = errors.New("a value that it is compared with is not of its type")
 )
@@ -85,7 +85,7 @@ func (c *column) placeNumber(value string) (place, error) {
 	if packed, ok := packStamp(value); ok && c.isStamp() {
 		value = packed
 	}
-	parts := numberSpelling.FindStringSubmatch(value)
+	parts := numberSpelling().FindStringSubmatch(value)
 	if parts == nil {
 		return place{}, errUnfit
 	}
@@ -201,7 +201,7 @@ func signFirst(s string) string {
 
 // packStamp respells an ISO date or timestamp as YYYYMMDDhhmmss.fffffff.
 func packStamp(s string) (string, bool) {
-	parts := isoStamp.FindStringSubmatch(s)
+	parts := isoStamp().FindStringSubmatch(s)
 	if parts == nil {
 		return "", false
 	}

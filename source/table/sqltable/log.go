@@ -97,7 +97,7 @@ func (l *changeLog) definition(sequence, operation, written string) string {
 	return fmt.Sprintf("%s (\n  %s %s PRIMARY KEY,\n  %s %s NOT NULL,\n  %s %s NOT NULL,\n  %s\n)", l.table(),
 		l.Quote(table.LogSequence), sequence, l.Quote(table.LogOperation), operation, l.Quote(table.LogTime), written,
 		l.each(",\n  ", func(c *column) string {
-			if plainName.MatchString(c.collation) {
+			if plainName().MatchString(c.collation) {
 				return l.logged(c) + " " + c.spelt + " COLLATE " + c.collation
 			}
 			return l.logged(c) + " " + c.spelt

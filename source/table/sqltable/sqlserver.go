@@ -2,9 +2,9 @@ package sqltable
 
 import (
 	"fmt"
-	"regexp"
 	"time"
 
+	"github.com/spile-agent/spile/internal/lazy"
 	"github.com/spile-agent/spile/internal/sqlconn"
 	"github.com/spile-agent/spile/record"
 )
@@ -24,7 +24,7 @@ WHERE o.type IN ('U', 'V') AND o.is_ms_shipped = 0`,
 	clock: `SELECT CONVERT(varchar(27), SYSDATETIME(), 121), CONVERT(varchar(27), SYSUTCDATETIME(), 121)`,
 }
 
-var plainName = regexp.MustCompile(`^\w+$`)
+var plainName = lazy.Regexp(`^\w+$`)
 
 // sqlServerColumn casts each parameter to its column's type, since the server
 // would otherwise convert the column, and scan its index.
@@ -41,7 +41,7 @@ func sqlServerColumn(d declared, timeOfDay record.Kind) column {
 			if c.selected = wide; d.size > 0 && d.size <= 4000 {
 				c.selected = "CAST({} AS nvarchar(4000))"
 			}
-			if d.size > 0 && plainName.MatchString(d.collation) {
+			if d.size > 0 && plainName().MatchString(d.collation) {
 				c.bound = pattern("CAST({} COLLATE " + d.collation + " AS varchar(8000))")
 			}
 		}

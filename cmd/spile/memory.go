@@ -1,0 +1,47 @@
+package main
+
+import (
+	"cmp"
+	"math"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"sync/atomic"
+
+	"github.com/spile-agent/spile/agent"
+)
+
+// collector paces the garbage collector.
+var collector struct {
+	// budget is the most that it aims at.
+	budget atomic.Int64
+	// frugal is set in the daemon, which is mostly idle.
+	frugal atomic.Bool
+}
+
+// pace sets the collector's next goal, now and after each collection. A small heap may double,
+// and a large one stays close to what is in use. That costs little, since nearly all of it is buffers with no pointers.
+func pace(struct{}) {
+	const least, usual = 8 << 20, 88 << 20
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live := int64(sample[0].Value.Uint64())
+	percent, limit := 100+100*least/max(live, least/2), max(usual, live+live/8+least/2)
+	if collector.frugal.Load() {
+		percent, limit = 25, math.MaxInt64
+	}
+	debug.SetGCPercent(int(percent))
+	debug.SetMemoryLimit(min(limit, cmp.Or(collector.budget.Load(), limit)))
+	runtime.AddCleanup(new(*byte), pace, struct{}{})
+}
+
+var startPacing = sync.OnceFunc(func() {
+	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
+		pace(struct{}{})
+	}
+})
+
+// limitMemory gives the heap under half of the budget. The rest is for the program itself, mapped pages, and the peak of a call.
+func limitMemory(config *agent.Config) { collector.budget.Store(config.Memory * 15 / 32) }

@@ -1,0 +1,183 @@
+package kv
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+const (
+	// A merge works on a slab of at most this many blocks' rows, or this many stored bytes.
+	slabBlocks = 8
+	slabBytes  = 14 << 20
+)
+
+// merge calls emit with the last row of each key, in key order, a slab at a
+// time. The runs are in arrival order and stay as they are.
+func (so *sorter) merge(runs []run, emit func(m *merge, rows []int32) error) error {
+	fanIn := so.store.options.FanIn
+	for at := 0; len(runs) > fanIn; at++ {
+		// Join no more neighbours than it takes to reach the fan-in.
+		n := min(fanIn, len(runs)-fanIn+1)
+		if at+n > len(runs) {
+			at = 0
+		}
+		joined, err := newRun(so.scratch)
+		if err != nil {
+			return err
+		}
+		err = so.mergeOnce(runs[at:at+n], slabBlocks, func(m *merge, rows []int32) error { return so.extend(joined, m, rows) })
+		if err != nil {
+			return err
+		}
+		runs = slices.Concat(runs[:at], []run{joined}, runs[at+n:])
+	}
+	return so.mergeOnce(runs, slabBlocks, emit)
+}
+
+// runReader copies a run's pieces out of its file, so that no transaction
+// stays open while the merge writes.
+type runReader struct {
+	run
+	next []byte // the name of the next block; nil at the end
+}
+
+// read returns the next piece. With no next block named, it only finds the first.
+func (r *runReader) read() (p *piece, err error) {
+	err = r.file.view(func(tx *bolt.Tx) error {
+		g, err := openGeneration(tx, r.id)
+		if err != nil {
+			return err
+		}
+		if r.next != nil {
+			data := getAlone(g.Bucket.Bucket(r.next), number(0))
+			willRead(data)
+			if p, err = parsePiece(bytes.Clone(data)); err != nil {
+				return err
+			}
+		}
+		next, _ := g.Cursor().Seek(append(r.next, 0))
+		r.next = bytes.Clone(next)
+		return nil
+	})
+	return p, err
+}
+
+// heldPiece is a piece whose rows from done on have not been emitted.
+type heldPiece struct {
+	*piece
+	run, done int
+}
+
+// slab is the last row of each key in a range, in key order.
+type slab struct {
+	*merge
+	rows []int32
+}
+
+// mergeOnce gives emit one slab of up to so many blocks' rows while it prepares the next.
+func (so *sorter) mergeOnce(runs []run, blocks int, emit func(m *merge, rows []int32) error) (err error) {
+	r := slabReader{sorter: so, readers: make([]runReader, len(runs)), most: blocks * so.store.options.BlockRows}
+	for i := range runs {
+		r.readers[i].run = runs[i]
+		if _, err := r.readers[i].read(); err != nil {
+			return err
+		}
+	}
+	var preparing lane
+	defer preparing.finish(&err)
+	var ready *slab
+	for spare := []*slab{{merge: so.store.newMerge()}, {merge: so.store.newMerge()}}; ; slices.Reverse(spare) {
+		if preparing.finish(&err); err != nil {
+			return err
+		}
+		more := earliest(r.readers) >= 0
+		if next := spare[0]; more {
+			preparing.start(func() error { return r.fill(next) })
+		}
+		if ready != nil {
+			err = emit(ready.merge, ready.rows)
+			ready.reset()
+		}
+		if ready = spare[0]; err != nil || !more {
+			return err
+		}
+	}
+}
+
+type slabReader struct {
+	*sorter
+	readers []runReader
+	most    int // rows in a slab
+	held    []heldPiece
+}
+
+// take holds pieces in the order of their first keys, and returns the first key of the next, or nil.
+// It stops early where no piece reaches past that, since such a piece is decoded again for the next slab.
+func (r *slabReader) take() (end []byte, err error) {
+	var last []byte
+	for _, h := range r.held {
+		last = h.higher(last)
+	}
+	for count, size := 0, 0; ; {
+		next := earliest(r.readers)
+		if next < 0 {
+			return nil, nil
+		}
+		end = r.readers[next].next[1:]
+		if count >= r.most || size >= slabBytes || (count > r.most/3 || size > slabBytes/3) && bytes.Compare(last, end) < 0 {
+			return end, nil
+		}
+		p, err := r.readers[next].read()
+		if err != nil {
+			return nil, err
+		}
+		r.held = append(r.held, heldPiece{piece: p, run: next})
+		count, size, last = count+p.rows, size+len(p.data), p.higher(last)
+	}
+}
+
+// higher returns the piece's last key, or the given one if that is higher.
+func (p *piece) higher(key []byte) []byte {
+	return slices.MaxFunc([][]byte{key, slices.Concat(p.prefix, p.suffix(p.rows-1))}, bytes.Compare)
+}
+
+// fill makes an empty slab the next one.
+func (r *slabReader) fill(s *slab) error {
+	until, err := r.take()
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(r.held, func(a, b heldPiece) int { return cmp.Compare(a.run, b.run) })
+	s.rows = s.rows[:0]
+	for i := range r.held {
+		h, end := &r.held[i], r.held[i].rows
+		if until != nil {
+			end, _ = h.search(until)
+		}
+		if end == h.done {
+			continue
+		}
+		s.rows = appendRange(s.rows, s.Len()+h.done, s.Len()+end)
+		h.done = end
+		if err := r.readers[h.run].file.guard(func() error { return s.addPieces(r.schemas, h.piece) }); err != nil {
+			return err
+		}
+	}
+	r.held = slices.DeleteFunc(r.held, func(h heldPiece) bool { return h.done == h.rows })
+	s.rows, err = s.loadWinners(s.rows, r.schema)
+	return err
+}
+
+// earliest returns the reader whose next piece starts lowest, or -1 when all have ended.
+func earliest(readers []runReader) int {
+	best := -1
+	for i := range readers {
+		if next := readers[i].next; next != nil && (best < 0 || bytes.Compare(next, readers[best].next) < 0) {
+			best = i
+		}
+	}
+	return best
+}
