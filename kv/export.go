@@ -3,6 +3,7 @@ package kv
 import (
 	"slices"
 
+	"github.com/spile-agent/spile/internal/lane"
 	"github.com/spile-agent/spile/parquetw"
 )
 
@@ -23,10 +24,10 @@ func (o *View) EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup) e
 		layout.GroupRows = max(layout.GroupRows, int(rows)/limit+1)
 	}
 	e := exporter{merge: o.store.newMerge(), spare: o.store.newMerge(), from: o, layout: layout}
-	var emitting lane
-	e.emit = func(g *parquetw.RowGroup) error { return emitting.next(func() error { return emit(g) }) }
-	defer emitting.finish(&err)
-	defer e.encoding.finish(&err)
+	var emitting lane.Lane
+	e.emit = func(g *parquetw.RowGroup) error { return emitting.Next(func() error { return emit(g) }) }
+	defer emitting.Finish(&err)
+	defer e.encoding.Finish(&err)
 	if err := o.eachBlock(layout.Blocks, e.add); err != nil {
 		return err
 	}
@@ -40,7 +41,7 @@ func (o *View) EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup) e
 type exporter struct {
 	*merge
 	spare    *merge
-	encoding lane
+	encoding lane.Lane
 	from     *View
 	layout   parquetw.Layout
 	emit     func(*parquetw.RowGroup) error
@@ -56,7 +57,7 @@ func (e *exporter) add(b *block) error {
 			return err
 		}
 		e.total += int64(g.Rows)
-		return e.encoding.next(func() error { return e.emit(g) })
+		return e.encoding.Next(func() error { return e.emit(g) })
 	}
 	first, before := e.Len(), e.mark()
 	if err := e.addPieces(find, b.pieces...); err != nil {
@@ -94,7 +95,7 @@ func (e *exporter) flush(n int) error {
 		size = max(n, 1)
 	}
 	m, groups := e.merge, slices.Collect(slices.Chunk(e.rows[:n], size))
-	err := e.encoding.next(func() error {
+	err := e.encoding.Next(func() error {
 		defer m.reset()
 		return m.emitGroups(e.layout, groups, func(_ int, g *parquetw.RowGroup) error { return e.emit(g) })
 	})

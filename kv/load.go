@@ -13,6 +13,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/spile-agent/spile/internal/disk"
+	"github.com/spile-agent/spile/internal/lane"
 	"github.com/spile-agent/spile/record"
 )
 
@@ -60,7 +61,7 @@ type Load struct {
 	last     record.Sequence
 	pending  *merge
 	receipts []Receipt
-	writing  lane
+	writing  lane.Lane
 }
 
 // Load goes on with the named full read, or starts it in place of any other.
@@ -134,7 +135,7 @@ func (l *Load) adopt(b *record.Batch) error {
 
 // Flush makes the rows taken so far durable, and takes their packages out of the spill.
 func (l *Load) Flush() (err error) {
-	defer l.writing.finish(&err)
+	defer l.writing.Finish(&err)
 	return l.startFlush()
 }
 
@@ -148,7 +149,7 @@ func (l *Load) startFlush() error {
 	var blocks, sorted []newPiece
 	switch {
 	case len(rows) == 0:
-	case !l.reconciles() && len(l.Runs) == 0 && (l.LastKey == nil || bytes.Compare(m.Keys.At(int(rows[0])), l.LastKey) > 0):
+	case !l.reconciles() && len(l.Runs) == 0 && l.ascends(m, rows):
 		l.LastKey = append([]byte{}, m.Keys.At(int(rows[len(rows)-1]))...)
 		blocks, err = l.blocks(m, rows)
 	default:
@@ -164,7 +165,7 @@ func (l *Load) startFlush() error {
 	state, receipts := l.LoadState, l.receipts
 	l.receipts = nil
 	m.reset()
-	return l.writing.next(func() error {
+	return l.writing.Next(func() error {
 		if sorted != nil {
 			if err := r.add(sorted); err != nil {
 				return err
@@ -180,6 +181,21 @@ func (l *Load) startFlush() error {
 			return addBlocks(t.Tx, state.Generation, blocks)
 		})
 	})
+}
+
+// ascends tells whether sorted rows follow the read's blocks. The first make blocks only where
+// they came mostly in order, since a merge would decode a block that spans all keys again and again.
+func (l *Load) ascends(m *merge, rows []int32) bool {
+	if l.LastKey != nil {
+		return bytes.Compare(m.Keys.At(int(rows[0])), l.LastKey) > 0
+	}
+	late := 0
+	for i := 1; i < len(rows); i++ {
+		if rows[i] < rows[i-1] {
+			late++
+		}
+	}
+	return l.Ended || late <= len(rows)/8
 }
 
 // blocks counts and encodes rows that no earlier row shares a key with.
@@ -241,7 +257,7 @@ func (s *Store) Abandon() error {
 
 // Close ends the use of l. What was flushed stays staged.
 func (l *Load) Close() (err error) {
-	l.writing.finish(&err)
+	l.writing.Finish(&err)
 	if l.scratch != nil {
 		err = errors.Join(err, l.scratch.db.Close())
 	}

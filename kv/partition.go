@@ -39,26 +39,50 @@ func (o *View) EachPartition(
 	if err := o.checkCount(layout.Blocks, p.total); err != nil {
 		return err
 	}
+	if len(runs) == 1 {
+		return p.copy(runs[0], emit)
+	}
 	return p.merge(runs, func(m *merge, rows []int32) error {
-		partition := func(row int32) string { return p.names[binary.BigEndian.Uint64(m.Keys.At(int(row)))>>rowBits] }
-		var groups [][]int32
-		for len(rows) > 0 {
-			this := partition(rows[0])
-			n, _ := slices.BinarySearchFunc(rows, this, func(row int32, this string) int {
-				if partition(row) == this {
-					return -1
-				}
-				return 1
-			})
-			if layout.GroupRows > 0 {
-				groups = slices.AppendSeq(groups, slices.Chunk(rows[:n], layout.GroupRows))
-			} else {
-				groups = append(groups, cut(rows[:n], m.blockRows(o.store.options.BlockRows, p.schema))...)
-			}
-			rows = rows[n:]
-		}
-		return m.emitGroups(layout, groups, func(i int, g *parquetw.RowGroup) error { return emit(partition(groups[i][0]), g) })
+		groups := p.groups(m, rows, layout)
+		return m.emitGroups(layout, groups, func(i int, g *parquetw.RowGroup) error { return emit(p.nameOf(m.Keys.At(int(groups[i][0]))), g) })
 	})
+}
+
+func (p *partitioner) nameOf(key []byte) string {
+	return p.names[binary.BigEndian.Uint64(key)>>rowBits]
+}
+
+// copy emits a run's pieces as they are.
+func (p *partitioner) copy(finished run, emit func(partition string, g *parquetw.RowGroup) error) error {
+	r := runReader{run: finished}
+	_, err := r.read()
+	for err == nil && r.next != nil {
+		name := p.nameOf(r.next[1:])
+		var piece *piece
+		var g *parquetw.RowGroup
+		if piece, err = r.read(); err == nil {
+			g, err = piece.rowGroup(p.schemas)
+		}
+		if err == nil {
+			err = emit(name, g)
+		}
+	}
+	return finished.file.named(err)
+}
+
+// groups cuts sorted rows into the row groups of their partitions.
+func (p *partitioner) groups(m *merge, rows []int32, layout parquetw.Layout) (groups [][]int32) {
+	for len(rows) > 0 {
+		next := binary.BigEndian.Uint64(m.Keys.At(int(rows[0])))>>rowBits + 1
+		n := below(m, rows, number(next<<rowBits))
+		if layout.GroupRows > 0 {
+			groups = slices.AppendSeq(groups, slices.Chunk(rows[:n], layout.GroupRows))
+		} else {
+			groups = append(groups, cut(rows[:n], m.blockRows(p.store.options.BlockRows, p.schema))...)
+		}
+		rows = rows[n:]
+	}
+	return groups
 }
 
 // A row is sorted by a key of its partition's number and, in rowBits, its own.
@@ -71,11 +95,19 @@ type partitioner struct {
 	ids   map[string]uint64
 	names []string
 	count uint64
-	total int64 // with the rows that are not chosen
+	// mostGroups lets the last few rows be finished as those before were.
+	mostGroups int
+	total      int64 // with the rows that are not chosen
 }
 
-// sort writes all rows as runs in partition order.
+// sort writes all rows as runs in partition order. Where partitions are few, their
+// rows at once make the row groups of the files, and all those are the first run.
 func (p *partitioner) sort(o *View, layout parquetw.Layout) (runs []run, err error) {
+	finished, err := newRun(p.scratch)
+	if err != nil {
+		return nil, err
+	}
+	runs = []run{finished}
 	m := o.store.newMerge()
 	var rows []int32
 	flush := func() (err error) {
@@ -87,14 +119,22 @@ func (p *partitioner) sort(o *View, layout parquetw.Layout) (runs []run, err err
 			return err
 		}
 		m.Keys.Sort(rows)
+		defer func() { m.reset(); rows = rows[:0] }()
+		groups := p.groups(m, rows, layout)
+		few := len(groups)*m.blockRows(p.store.options.BlockRows, p.schema) <= 4*len(rows) || len(groups) <= p.mostGroups
+		if few && layout.GroupRows == 0 && layout.Codec.Readable() {
+			p.mostGroups = max(p.mostGroups, len(groups))
+			pieces, err := m.encode(p.schema, groups, layout.Codec, record.Sequence{})
+			if err != nil {
+				return err
+			}
+			return finished.add(pieces)
+		}
 		r, err := newRun(p.scratch)
-		if err != nil {
+		if runs = append(runs, r); err != nil {
 			return err
 		}
-		err = p.extend(r, m, rows)
-		m.reset()
-		runs, rows = append(runs, r), rows[:0]
-		return err
+		return p.extend(r, m, rows)
 	}
 	err = o.eachBlock(layout.Blocks, func(b *block) error {
 		first := m.Len()

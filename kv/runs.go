@@ -14,6 +14,9 @@ import (
 // A run's pieces are this many times smaller than blocks, since a merge holds one of each run.
 const piecesPerBlock = 8
 
+// pieceBytes bounds the values of such a piece, where rows are long.
+const pieceBytes = 320 << 10
+
 // run is rows in key order, as a generation of blocks that have only a base.
 type run struct {
 	file *file
@@ -75,7 +78,9 @@ func newRun(f *file) (r run, err error) {
 
 // pieces encodes rows for a run.
 func (so *sorter) pieces(m *merge, rows []int32) ([]newPiece, error) {
-	size := max(m.blockRows(so.store.options.BlockRows, so.schema)/piecesPerBlock, 1)
+	const indexBytes = 4
+	valueBytes := max(m.size/max(m.Len(), 1)-indexBytes*len(so.schema.Columns), 1)
+	size := max(min(m.blockRows(so.store.options.BlockRows, so.schema)/piecesPerBlock, pieceBytes/valueBytes), 1)
 	var groups [][]int32
 	for _, fence := range so.fences {
 		if n := below(m, rows, fence); n > size/2 {

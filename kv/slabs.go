@@ -6,11 +6,14 @@ import (
 	"slices"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/spile-agent/spile/internal/lane"
 )
 
 const (
-	// A merge works on a slab of at most this many blocks' rows, or this many stored bytes.
+	// A merge works on a slab of at most this many blocks' rows, pieces, or stored bytes.
 	slabBlocks = 8
+	slabPieces = slabBlocks * piecesPerBlock
 	slabBytes  = 14 << 20
 )
 
@@ -86,16 +89,16 @@ func (so *sorter) mergeOnce(runs []run, blocks int, emit func(m *merge, rows []i
 			return err
 		}
 	}
-	var preparing lane
-	defer preparing.finish(&err)
+	var preparing lane.Lane
+	defer preparing.Finish(&err)
 	var ready *slab
 	for spare := []*slab{{merge: so.store.newMerge()}, {merge: so.store.newMerge()}}; ; slices.Reverse(spare) {
-		if preparing.finish(&err); err != nil {
+		if preparing.Finish(&err); err != nil {
 			return err
 		}
 		more := earliest(r.readers) >= 0
 		if next := spare[0]; more {
-			preparing.start(func() error { return r.fill(next) })
+			_ = preparing.Next(func() error { return r.fill(next) }) // the one before has succeeded
 		}
 		if ready != nil {
 			err = emit(ready.merge, ready.rows)
@@ -121,13 +124,14 @@ func (r *slabReader) take() (end []byte, err error) {
 	for _, h := range r.held {
 		last = h.higher(last)
 	}
-	for count, size := 0, 0; ; {
+	for pieces, count, size := 0, 0, 0; ; pieces++ {
 		next := earliest(r.readers)
 		if next < 0 {
 			return nil, nil
 		}
 		end = r.readers[next].next[1:]
-		if count >= r.most || size >= slabBytes || (count > r.most/3 || size > slabBytes/3) && bytes.Compare(last, end) < 0 {
+		thirds := max(3*count/r.most, 3*pieces/slabPieces, 3*size/slabBytes)
+		if thirds >= 3 || thirds >= 1 && bytes.Compare(last, end) < 0 {
 			return end, nil
 		}
 		p, err := r.readers[next].read()

@@ -7,6 +7,7 @@ import (
 	"hash/fnv"
 	"slices"
 
+	"github.com/spile-agent/spile/internal/lane"
 	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/record"
 )
@@ -169,8 +170,8 @@ func (o *View) Blocks() (all []record.Block, err error) {
 // EachBatch calls do with the rows that a layout chooses, in key order, a block
 // at a time, while the next is decoded. Where it has no columns, the batches have the whole schema.
 func (o *View) EachBatch(layout parquetw.Layout, do func(*record.Batch) error) (err error) {
-	var doing lane
-	defer doing.finish(&err)
+	var doing lane.Lane
+	defer doing.Finish(&err)
 	schema := o.schema
 	if layout.Columns != nil {
 		schema = &record.Schema{Columns: layout.Columns}
@@ -191,7 +192,7 @@ func (o *View) EachBatch(layout parquetw.Layout, do func(*record.Batch) error) (
 		if err != nil {
 			return err
 		}
-		return doing.next(func() error { return do(batch) })
+		return doing.Next(func() error { return do(batch) })
 	})
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 // Codec is a way to compress pages.
 type Codec string
 
-// The codecs. Only row groups in Zstd and Snappy can be read back.
+// The codecs.
 const (
 	Zstd   Codec = "zstd"
 	Snappy Codec = "snappy"
@@ -33,6 +33,9 @@ func ParseCodec(name string) (Codec, error) {
 	}
 	return "", fmt.Errorf("unknown compression %q; use zstd, snappy, gzip or none", name)
 }
+
+// Readable tells whether row groups in the codec can be read back.
+func (c Codec) Readable() bool { return c == Zstd || c == Snappy }
 
 func (c Codec) format() format.CompressionCodec {
 	switch c {

@@ -61,9 +61,13 @@ func readPlain(v *record.Vector, t record.Type, page []byte, n int) error {
 		}
 		v.Blobs = record.Blobs{Offsets: offsets, Data: data}
 	case format.FixedLenByteArray:
-		for value := range slices.Chunk(page, t.DecimalSize()) {
-			v.Blobs.Add(value)
+		size := t.DecimalSize()
+		v.Blobs.Grow(n, len(page))
+		offsets, at := v.Blobs.Offsets, len(v.Blobs.Data)
+		for end := size; end <= len(page); end += size {
+			offsets = append(offsets, uint32(at+end))
 		}
+		v.Blobs = record.Blobs{Offsets: offsets, Data: append(v.Blobs.Data, page...)}
 	case format.Boolean:
 		values := growInts(v, min(n, 8*len(page)))
 		for i := range values {

@@ -49,13 +49,15 @@ func (x int128) appendTo(dst []byte) []byte {
 func (v *Vector) addDecimal(x int128, t Type) int32 {
 	if t.Precision <= maxIntDigits {
 		v.Ints = append(v.Ints, int64(x.lo))
-	} else {
-		var b [16]byte
-		binary.BigEndian.PutUint64(b[:], x.hi)
-		binary.BigEndian.PutUint64(b[8:], x.lo)
-		v.Blobs.Add(b[16-t.DecimalSize():])
+		return int32(len(v.Ints) - 1)
 	}
-	return int32(v.Values() - 1)
+	// The bytes that the type has no room for are shifted out, and what follows them is cut off.
+	at, size := len(v.Blobs.Data), t.DecimalSize()
+	spare := uint(16-size) * 8
+	data := binary.BigEndian.AppendUint64(v.Blobs.Data, x.hi<<spare|x.lo>>(64-spare))
+	v.Blobs.Data = binary.BigEndian.AppendUint64(data, x.lo<<spare)[:at+size]
+	v.Blobs.End()
+	return int32(v.Blobs.Len() - 1)
 }
 
 func (v *Vector) decimalAt(i int, t Type) int128 {

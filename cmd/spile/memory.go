@@ -15,7 +15,7 @@ import (
 
 // collector paces the garbage collector.
 var collector struct {
-	// budget is the most that it aims at.
+	// budget is the configuration's memory.
 	budget atomic.Int64
 	// frugal is set in the daemon, which is mostly idle.
 	frugal atomic.Bool
@@ -28,12 +28,14 @@ func pace(struct{}) {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := int64(sample[0].Value.Uint64())
-	percent, limit := 100+100*least/max(live, least/2), max(usual, live+live/8+least/2)
-	if collector.frugal.Load() {
-		percent, limit = 25, math.MaxInt64
+	percent, limit := 100+100*least/max(live, least/2), usual+max(live-(usual-least), 0)*3/2
+	// The rest of the budget is for the program itself, mapped pages, and the peak of a call.
+	budget := cmp.Or(collector.budget.Load(), math.MaxInt64)
+	if limit = min(limit, budget/8*5); collector.frugal.Load() {
+		percent, limit = 25, budget/32*15
 	}
 	debug.SetGCPercent(int(percent))
-	debug.SetMemoryLimit(min(limit, cmp.Or(collector.budget.Load(), limit)))
+	debug.SetMemoryLimit(limit)
 	runtime.AddCleanup(new(*byte), pace, struct{}{})
 }
 
@@ -43,5 +45,4 @@ var startPacing = sync.OnceFunc(func() {
 	}
 })
 
-// limitMemory gives the heap under half of the budget. The rest is for the program itself, mapped pages, and the peak of a call.
-func limitMemory(config *agent.Config) { collector.budget.Store(config.Memory * 15 / 32) }
+func limitMemory(config *agent.Config) { collector.budget.Store(config.Memory) }

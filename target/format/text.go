@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/spile-agent/spile/internal/lane"
 	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/record"
 )
@@ -23,9 +24,13 @@ type Speller struct {
 	before      [][]byte
 	null, after string
 	value       func(dst []byte, v *record.Vector, i int, t record.Type) []byte
-	// cells holds for each column its null and then its values, and vectors the rows.
-	cells   []record.Blobs
-	vectors []record.Vector
+	spelt       []speltColumn
+}
+
+// speltColumn holds a column's null and then its values, and where each row's is.
+type speltColumn struct {
+	cells record.Blobs
+	rows  []record.Span
 }
 
 // NewDelimited returns a speller of values with a delimiter between them.
@@ -37,14 +42,14 @@ func NewDelimited(columns []record.Column, delimiter, null string, value func(ds
 
 // Take makes the rows of one vector for each column those that AppendRow spells.
 func (s *Speller) Take(vectors []record.Vector) {
-	if s.vectors = vectors; s.cells == nil {
-		s.cells = make([]record.Blobs, len(s.columns))
+	if s.spelt == nil {
+		s.spelt = make([]speltColumn, len(s.columns))
 	}
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for c, column := range s.columns {
 		workers.Go(func() error {
-			cells := s.cells[c]
+			cells := s.spelt[c].cells
 			cells.Reset()
 			cells.Data = append(append(cells.Data, s.before[c]...), s.null...)
 			cells.End()
@@ -52,17 +57,38 @@ func (s *Speller) Take(vectors []record.Vector) {
 				cells.Data = s.value(append(cells.Data, s.before[c]...), &vectors[c], i, column.Type)
 				cells.End()
 			}
-			s.cells[c] = cells
+			cells.Grow(0, shortCell)
+			rows := s.spelt[c].rows[:0]
+			if n := len(vectors[c].Index); cap(rows) < n {
+				// Columns that start alike within a page would push each other out of the processor's cache.
+				skew := c % 64 * 8
+				rows = make([]record.Span, skew, skew+n)[skew:]
+			}
+			for _, x := range vectors[c].Index {
+				rows = append(rows, record.Span{Start: cells.Offsets[x+1], End: cells.Offsets[x+2]})
+			}
+			s.spelt[c] = speltColumn{cells, rows}
 			return nil
 		})
 	}
 	_ = workers.Wait()
 }
 
+// shortCell is the size up to which a cell is moved as whole words.
+const shortCell = 32
+
 // AppendRow appends a row, without a line end.
 func (s *Speller) AppendRow(dst []byte, row int) []byte {
-	for c := range s.cells {
-		dst = record.AppendShort(dst, s.cells[c].At(int(s.vectors[c].Index[row])+1))
+	for i := range s.spelt {
+		c := &s.spelt[i]
+		cell := c.rows[row]
+		if at, size := len(dst), int(cell.End-cell.Start); size <= shortCell && cap(dst)-at >= shortCell {
+			words := [shortCell]byte(c.cells.Data[cell.Start : cell.Start+shortCell])
+			*(*[shortCell]byte)(dst[at : at+shortCell]) = words
+			dst = dst[:at+size]
+		} else {
+			dst = append(dst, c.cells.Data[cell.Start:cell.End]...)
+		}
 	}
 	return append(dst, s.after...)
 }
@@ -78,7 +104,8 @@ type textEncoder struct {
 
 	w     *bufio.Writer
 	first bool
-	lines []byte
+	// One of these is filled while the other is written.
+	lines [2][]byte
 }
 
 func newText(o Options, columns []record.Column) (e *textEncoder, err error) {
@@ -151,28 +178,29 @@ func (e *textEncoder) encode(parts []parquetw.Part, lo, hi int, limit int64, emi
 	return e.spell(vectors, hi-lo, limit, emit)
 }
 
-func (e *textEncoder) spell(vectors []record.Vector, rows int, limit int64, emit func(chunk) error) error {
+func (e *textEncoder) spell(vectors []record.Vector, rows int, limit int64, emit func(chunk) error) (err error) {
 	e.Take(vectors)
+	var writing lane.Lane
+	defer writing.Finish(&err)
 	// A character grows at most fourfold in another encoding.
-	enough := int(min(limit/4, bufferSize))
-	for row := 0; row < rows; {
-		first := row
-		for e.lines = e.lines[:0]; row < rows; row++ {
-			longer := append(e.AppendRow(append(e.lines, e.between...), row), e.lineEnd...)
+	enough := int(min(limit/4, 2*bufferSize))
+	for row := 0; err == nil && row < rows; slices.Reverse(e.lines[:]) {
+		first, lines := row, e.lines[0][:0]
+		for ; row < rows; row++ {
+			longer := append(e.AppendRow(append(lines, e.between...), row), e.lineEnd...)
 			if len(longer) > enough && row > first {
 				break
 			}
-			e.lines = longer
+			lines = longer
 		}
-		text, err := e.convert(e.lines)
-		if err == nil {
-			err = emit(chunk{row - first, int64(len(text)), func() error { return e.write(text) }})
-		}
-		if err != nil {
-			return err
+		var text []byte
+		e.lines[0] = lines
+		if text, err = e.convert(lines); err == nil {
+			c := chunk{row - first, int64(len(text)), func() error { return e.write(text) }}
+			err = writing.Next(func() error { return emit(c) })
 		}
 	}
-	return nil
+	return err
 }
 
 func (e *textEncoder) write(text []byte) error {
