@@ -84,17 +84,26 @@ func (b *block) add(counter []byte, p *piece) {
 	}
 }
 
+// piecesMapped counts the pieces whose pages a transaction has read.
+type piecesMapped int
+
+// pass counts a block that is done with, and releases the pages now and then.
+func (n *piecesMapped) pass(tx *bolt.Tx, b *block) {
+	if *n += piecesMapped(len(b.pieces)); *n >= 8 {
+		releasePages(tx)
+		*n = 0
+	}
+}
+
 // eachBlock reads the blocks in key order.
 func (g generation) eachBlock(do func(name []byte, b *block) error) error {
-	n := 0
+	var mapped piecesMapped
 	return g.ForEachBucket(func(name []byte) error {
-		if n++; n%8 == 0 {
-			releasePages(g.Tx())
-		}
 		b, err := g.block(name)
 		if err != nil {
 			return err
 		}
+		defer mapped.pass(g.Tx(), b)
 		return do(name, b)
 	})
 }
@@ -135,8 +144,8 @@ func holder(c *bolt.Cursor, key []byte) (name, next []byte) {
 // route splits n ascending keys among the blocks that hold them, and calls do
 // with each block and its range of the keys. do must not change the generation.
 func (g generation) route(n int, key func(int) []byte, do func(name []byte, b *block, lo, hi int) error) error {
-	c := g.Cursor()
-	for lo, visited := 0, 1; lo < n; visited++ {
+	c, mapped := g.Cursor(), piecesMapped(0)
+	for lo := 0; lo < n; {
 		name, next := holder(c, key(lo))
 		hi := n
 		if next != nil {
@@ -149,9 +158,8 @@ func (g generation) route(n int, key func(int) []byte, do func(name []byte, b *b
 		if err := do(name, b, lo, hi); err != nil {
 			return err
 		}
-		if lo = hi; visited%8 == 0 {
-			releasePages(g.Tx())
-		}
+		lo = hi
+		mapped.pass(g.Tx(), b)
 	}
 	return nil
 }

@@ -88,6 +88,7 @@ func (s *Store) foldBlock(t *txn, table *Table, m *merge, name []byte) error {
 	if err != nil {
 		return err
 	}
+	releasePages(t.Tx)
 	return addBlocks(t.Tx, table.Generation, pieces)
 }
 

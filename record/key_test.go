@@ -115,8 +115,10 @@ func TestSortIsStable(t *testing.T) {
 			keys.Add([]byte(rapid.SampledFrom(stems).Draw(t, "stem") + rapid.StringMatching(`[\x00ab]{0,2}`).Draw(t, "end")))
 			got = append(got, int32(i))
 		}
+		byKey := func(i, j int32) int { return bytes.Compare(keys.At(int(i)), keys.At(int(j))) }
+		slices.SortStableFunc(got[:len(got)*rapid.SampledFrom([]int{0, 5, 8, 9, 10}).Draw(t, "tenths in order")/10], byKey)
 		want := slices.Clone(got)
-		slices.SortStableFunc(want, func(i, j int32) int { return bytes.Compare(keys.At(int(i)), keys.At(int(j))) })
+		slices.SortStableFunc(want, byKey)
 		if keys.Sort(got); !slices.Equal(got, want) {
 			t.Fatalf("order = %v, want %v", got, want)
 		}

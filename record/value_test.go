@@ -169,3 +169,19 @@ func TestABAPTypes(t *testing.T) {
 		}
 	}
 }
+
+func TestACellThatComesAgainIsWhatItWasAlone(t *testing.T) {
+	spellings := []string{"", " ", "1", "1 ", "20260314", "2026-03-14", "00000000", "20260231", "240000", "3431", "41", "-7.25", "x\xff", "123456789012345678"}
+	rapid.Check(t, func(t *rapid.T) {
+		of := rapid.SampledFrom([]record.Type{
+			kind(record.Char), kind(record.Text), kind(record.Date), kind(record.Int32), kind(record.TimeMillis), kind(record.TimeText), kind(record.Binary), decimal(30, 2),
+		}).Draw(t, "type")
+		cells := rapid.SliceOfN(rapid.SampledFrom(spellings), 1, 300).Draw(t, "cells")
+		all := convert(t, of, cells...)
+		for row, cell := range cells {
+			if got, want := spell(all, row), spell(convert(t, of, cell), 0); got != want {
+				t.Fatalf("%q is %s in row %d, and %s alone", cell, got, row, want)
+			}
+		}
+	})
+}

@@ -22,7 +22,8 @@ var collector struct {
 }
 
 // pace sets the collector's next goal, now and after each collection. A small heap may double,
-// and a large one stays close to what is in use. That costs little, since nearly all of it is buffers with no pointers.
+// and a large one stays within the usual size while what is in use allows. A collection costs
+// little, since nearly all of the heap is buffers with no pointers.
 func pace(struct{}) {
 	const least, usual = 8 << 20, 88 << 20
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
