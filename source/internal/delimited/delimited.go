@@ -20,7 +20,8 @@ func (m *Marks) Mark(text []byte, delimiter byte) {
 	}
 	var rest [64]byte
 	copy(rest[:], text)
-	*m = append(marks, markBlock(&rest, all))
+	marks = append(marks, markBlock(&rest, all))
+	*m = marks
 }
 
 func markBlock(b *[64]byte, all uint64) uint64 {
