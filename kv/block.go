@@ -84,26 +84,20 @@ func (b *block) add(counter []byte, p *piece) {
 	}
 }
 
-// piecesMapped counts the pieces whose pages a transaction has read.
-type piecesMapped int
-
-// pass counts a block that is done with, and releases the pages now and then.
-func (n *piecesMapped) pass(tx *bolt.Tx, b *block) {
-	if *n += piecesMapped(len(b.pieces)); *n >= 8 {
-		releasePages(tx)
-		*n = 0
-	}
-}
+// timeToRelease tells whether to release the mapped pages at the i-th block that is read: about every eighth piece.
+func timeToRelease(i, pieces int) bool { return (i+1)%max(8/max(pieces, 1), 1) == 0 }
 
 // eachBlock reads the blocks in key order.
 func (g generation) eachBlock(do func(name []byte, b *block) error) error {
-	var mapped piecesMapped
+	i := 0
 	return g.ForEachBucket(func(name []byte) error {
 		b, err := g.block(name)
 		if err != nil {
 			return err
 		}
-		defer mapped.pass(g.Tx(), b)
+		if i++; timeToRelease(i, len(b.pieces)) {
+			defer releasePages(g.Tx())
+		}
 		return do(name, b)
 	})
 }
@@ -144,8 +138,8 @@ func holder(c *bolt.Cursor, key []byte) (name, next []byte) {
 // route splits n ascending keys among the blocks that hold them, and calls do
 // with each block and its range of the keys. do must not change the generation.
 func (g generation) route(n int, key func(int) []byte, do func(name []byte, b *block, lo, hi int) error) error {
-	c, mapped := g.Cursor(), piecesMapped(0)
-	for lo := 0; lo < n; {
+	c := g.Cursor()
+	for i, lo := 0, 0; lo < n; i++ {
 		name, next := holder(c, key(lo))
 		hi := n
 		if next != nil {
@@ -158,8 +152,9 @@ func (g generation) route(n int, key func(int) []byte, do func(name []byte, b *b
 		if err := do(name, b, lo, hi); err != nil {
 			return err
 		}
-		lo = hi
-		mapped.pass(g.Tx(), b)
+		if lo = hi; timeToRelease(i, len(b.pieces)) {
+			releasePages(g.Tx())
+		}
 	}
 	return nil
 }

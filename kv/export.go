@@ -25,7 +25,10 @@ func (o *View) EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup) e
 	}
 	e := exporter{merge: o.store.newMerge(), spare: o.store.newMerge(), from: o, layout: layout}
 	var emitting lane.Lane
-	e.emit = func(g *parquetw.RowGroup) error { return emitting.Next(func() error { return emit(g) }) }
+	e.emit = func(g *parquetw.RowGroup) error {
+		// A clean block's pages lie in the mapped file.
+		return emitting.Next(func() error { return o.store.file.guard(func() error { return emit(g) }) })
+	}
 	defer emitting.Finish(&err)
 	defer e.encoding.Finish(&err)
 	if err := o.eachBlock(layout.Blocks, e.add); err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 	"sort"
 
 	"github.com/spile-agent/spile/parquetw"
@@ -118,6 +119,11 @@ func (p *piece) suffix(row int) []byte {
 		return p.keys[:le.Uint32(p.ends)]
 	}
 	return p.keys[le.Uint32(p.ends[4*row-4:]):le.Uint32(p.ends[4*row:])]
+}
+
+// higher returns the piece's last key, or the given one if that is higher.
+func (p *piece) higher(key []byte) []byte {
+	return slices.MaxFunc([][]byte{key, slices.Concat(p.prefix, p.suffix(p.rows-1))}, bytes.Compare)
 }
 
 func (p *piece) op(row int) record.Op {

@@ -143,11 +143,6 @@ func (r *slabReader) take() (end []byte, err error) {
 	}
 }
 
-// higher returns the piece's last key, or the given one if that is higher.
-func (p *piece) higher(key []byte) []byte {
-	return slices.MaxFunc([][]byte{key, slices.Concat(p.prefix, p.suffix(p.rows-1))}, bytes.Compare)
-}
-
 // fill makes an empty slab the next one.
 func (r *slabReader) fill(s *slab) error {
 	until, err := r.take()

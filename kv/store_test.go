@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -263,5 +264,27 @@ func TestAStateFileThatIsReplacedWhileItsLockIsAwaited(t *testing.T) {
 	r.reopen(t)
 	if notes, err := r.store.Notes(); string(notes) != "later" {
 		t.Errorf("notes = %q, %v", notes, err)
+	}
+}
+
+func TestAFileThatIsCutShortDuringAnExportIsDamaged(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a mapped file cannot be cut short")
+	}
+	r := newRig(t, t.TempDir(), kv.Options{})
+	var rows []fixture.Row
+	for i := range 4000 {
+		rows = append(rows, fixture.Row{Op: record.Load, Cells: []string{fmt.Sprint(i), fmt.Sprint(i * 7919), "1", ""}})
+	}
+	fixture.Check(t, r.fullRead(t, rows))
+	err := r.store.View(func(v *kv.View) error {
+		return v.EachGroup(parquetw.Layout{Codec: parquetw.Zstd, Columns: v.Schema().Visible()}, func(g *parquetw.RowGroup) error {
+			err := os.Truncate(r.path, 8192)
+			g.AppendTo(nil)
+			return err
+		})
+	})
+	if !errors.Is(err, kv.ErrDamaged) {
+		t.Errorf("got %v, want damage", err)
 	}
 }

@@ -82,13 +82,13 @@ func (o *View) find(version uint32) (schema *record.Schema, err error) {
 
 // block reads the block with the i-th name.
 func (o *View) block(t tree, i int, keep func([]byte) []byte) (*block, error) {
-	if i%8 == 7 {
-		t.release()
-	}
 	b, generation := &block{}, number(o.table.Generation)
 	l, err := t.list(rowsBucket, generation, o.names[i])
 	if err != nil || len(l.Buckets) == 0 {
 		return nil, cmp.Or(err, errRowsMissing)
+	}
+	if timeToRelease(i, len(l.Buckets)) {
+		t.release()
 	}
 	for _, counter := range l.Buckets {
 		p, err := readPiece(t, keep, rowsBucket, generation, o.names[i], counter)

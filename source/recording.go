@@ -65,8 +65,13 @@ func ReadRecording(path string, spare []byte) (p Package, err error) {
 		spare = make([]byte, size+size/32) // the next may be a little larger
 	}
 	p.Data = spare[:size]
-	_, err = io.ReadFull(file, p.Data)
-	return p, err
+	if _, err = io.ReadFull(file, p.Data); err != nil {
+		return p, fmt.Errorf("read %s: %w", path, err)
+	}
+	if n, _ := file.Read(make([]byte, 1)); n > 0 {
+		return p, fmt.Errorf("%s is still being written; give it its name once it is whole", path)
+	}
+	return p, nil
 }
 
 // RecordingFolder returns the name of the folder for an object's recordings. The

@@ -87,7 +87,8 @@ type Table interface {
 	// Has tells for each encoded key whether a row has it.
 	Has(keys *record.Blobs) ([]bool, error)
 
-	// EachGroup gives the rows that a layout chooses, in key order.
+	// EachGroup gives the rows that a layout chooses, in key order. Like the
+	// methods below, it makes one call at a time, but may do so from another goroutine.
 	EachGroup(layout parquetw.Layout, emit func(*parquetw.RowGroup) error) error
 	// EachBatch is EachGroup for rows that are not to be Parquet.
 	EachBatch(layout parquetw.Layout, do func(*record.Batch) error) error

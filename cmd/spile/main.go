@@ -54,7 +54,7 @@ func newProgram() *program {
 }
 
 func (p *program) run(args []string) int {
-	startPacing()
+	keepPacing(struct{}{})
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// Once the first signal has come, a second one ends the process at once.

@@ -2,12 +2,10 @@ package main
 
 import (
 	"cmp"
-	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"sync"
 	"sync/atomic"
 
 	"github.com/spile-agent/spile/agent"
@@ -21,29 +19,35 @@ var collector struct {
 	frugal atomic.Bool
 }
 
-// pace sets the collector's next goal, now and after each collection. A small heap may double,
+// pace sets the collector's next goal. A small heap may double,
 // and a large one stays within the usual size while what is in use allows. A collection costs
 // little, since nearly all of the heap is buffers with no pointers.
-func pace(struct{}) {
-	const least, usual = 8 << 20, 88 << 20
+func pace() {
+	const least, usualBudget = 8 << 20, 256 << 20
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
-	live := int64(sample[0].Value.Uint64())
-	percent, limit := 100+100*least/max(live, least/2), usual+max(live-(usual-least), 0)*3/2
+	live, budget := int64(sample[0].Value.Uint64()), cmp.Or(collector.budget.Load(), usualBudget)
+	usual := max(budget, usualBudget) / 32 * 11
 	// The rest of the budget is for the program itself, mapped pages, and the peak of a call.
-	budget := cmp.Or(collector.budget.Load(), math.MaxInt64)
-	if limit = min(limit, budget/8*5); collector.frugal.Load() {
+	percent, limit := 100+100*least/max(live, least/2), min(usual+max(live+least-usual, 0)*3/2, budget/8*5)
+	if collector.frugal.Load() {
 		percent, limit = 25, budget/32*15
 	}
-	debug.SetGCPercent(int(percent))
-	debug.SetMemoryLimit(limit)
-	runtime.AddCleanup(new(*byte), pace, struct{}{})
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(int(percent))
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(limit)
+	}
 }
 
-var startPacing = sync.OnceFunc(func() {
-	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
-		pace(struct{}{})
-	}
-})
+// keepPacing calls pace now and after each collection.
+func keepPacing(struct{}) {
+	pace()
+	runtime.AddCleanup(new(*byte), keepPacing, struct{}{})
+}
 
-func limitMemory(config *agent.Config) { collector.budget.Store(config.Memory) }
+func limitMemory(config *agent.Config) {
+	collector.budget.Store(config.Memory)
+	pace()
+}
