@@ -96,7 +96,9 @@ func (r *round) protect(ctx context.Context) error {
 	} else if err := needRoom(e.folder(), 4*used, "the stored rows cannot be given pseudonyms"); err != nil {
 		return err
 	}
-	r.agent.show(Progress{e.Name, "giving the stored rows pseudonyms", state.Rows})
+	if state.Rows > 0 {
+		r.agent.show(Progress{e.Name, "giving the stored rows pseudonyms", state.Rows})
+	}
 	err = r.store.Rewrite(func(b *record.Batch) (*record.Batch, error) {
 		return shape.Pseudonymize(b, e.Shape.Pseudonymize, r.seal.secret)
 	}, func(c *kv.Control) {

@@ -202,7 +202,7 @@ func TestRefusedLogon(t *testing.T) {
 		forEachDriver(t, s, func(r *rig) {
 			for tries := 1; tries <= 3; tries++ {
 				_, err := r.dial(r.Context())
-				wantError(r.T, err, "SAP refused the logon: Name or password is incorrect")
+				wantError(r.T, err, "the server refused the logon: Name or password is incorrect")
 				if !errors.Is(err, rfc.ErrLogonRefused) || strings.Contains(err.Error(), "hunter2") {
 					r.Errorf("got %q, want ErrLogonRefused without the password", err)
 				}

@@ -15,7 +15,7 @@ func (p *program) addCommand() *cli.Command {
 		Name: "add", Usage: "append entities to the configuration, keeping its comments", ArgsUsage: "OBJECT...",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "template", Usage: "add the tables of a `PROCESS`: " + strings.Join(agent.Templates(), ", ")},
-			&cli.StringFlag{Name: "connection", Usage: "use the configuration's connection `NAME`", DefaultText: "its only one"},
+			&cli.StringFlag{Name: "connection", Usage: "use the configuration's connection `NAME`", DefaultText: "defaults.connection, or its only one"},
 			&cli.StringFlag{Name: "capture", Usage: "the `METHOD` that finds changes", DefaultText: "the template's, or the connection's own"},
 			&cli.StringFlag{Name: "name", Usage: "the entity's `NAME`, for a single object", DefaultText: "made from the object"},
 			switchFlag("dry-run", "only say what would be added"), jsonFlag(),

@@ -49,7 +49,7 @@ func (p params) Set(text string) error {
 
 // connectFlags returns a command's own flags with those that say where to connect.
 func connectFlags(own ...cli.Flag) []cli.Flag {
-	own = append(own, windowFlag(), &cli.StringFlag{Name: "connection", Usage: "use the configuration's connection `NAME`", DefaultText: "its only one"})
+	own = append(own, windowFlag(), &cli.StringFlag{Name: "connection", Usage: "use the configuration's connection `NAME`", DefaultText: "defaults.connection, or its only one"})
 	own = append(own, &cli.StringFlag{Name: "reader", Usage: "RFC: read through the `READER` table, for tables and views, or pipeline", DefaultText: "pipeline"})
 	for _, key := range connectKeys {
 		own = append(own, &cli.StringFlag{Name: key[0], Usage: key[1], Category: connectCategory})

@@ -23,7 +23,7 @@ func (p *program) initCommand() *cli.Command {
 			if err := writeNew(path, exampleConfig); err != nil {
 				return err
 			}
-			_, err := fmt.Fprintf(p.stdout, "wrote %s; put your system and entities in it, and run `spile sync`\n", path)
+			_, err := fmt.Fprintf(p.stdout, "wrote %s; put your system and entities in it, and run `spile check`\n", path)
 			return err
 		}),
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // ErrLogonRefused is the contract's error of that name.
-var ErrLogonRefused = errors.New("SAP refused the logon")
+var ErrLogonRefused = errors.New("the server refused the logon")
 
 // Aborted describes a runtime error or an ABAP message that ended a session.
 func Aborted(id, text string) error {
