@@ -61,22 +61,38 @@ func (m *Monitor) apply(config *agent.Config, also func(*agent.Config) error) er
 	if err = errors.Join(err, hookErr); err != nil || m.closed {
 		return err
 	}
-	// The new address may overlap the old.
-	m.server.stop()
-	if err = next.start(); err == nil {
-		err = also(config)
+	if err := m.serve(next, func() error { return also(config) }); err != nil {
+		return err
 	}
-	if err != nil {
-		next.stop()
-		return errors.Join(err, m.server.start())
-	}
-	m.server = next
 	if m.stopAlerts(); hook != nil {
 		ctx, stop := context.WithCancel(context.Background())
 		var running sync.WaitGroup
 		running.Go(func() { m.alerts.run(ctx, m.daemon.Activities, hook.post, config.Alerts.After) })
 		m.stopAlerts = func() { stop(); running.Wait(); hook.client.CloseIdleConnections() }
 	}
+	return nil
+}
+
+// serve puts a server in force, unless also fails.
+func (m *Monitor) serve(next *server, also func() error) error {
+	if m.server.canBecome(next) {
+		err := also()
+		if err == nil {
+			m.server.access.Store(next.access.Load())
+		}
+		return err
+	}
+	// The new address may overlap the old.
+	m.server.stop()
+	err := next.start()
+	if err == nil {
+		err = also()
+	}
+	if err != nil {
+		next.stop()
+		return errors.Join(err, m.server.start())
+	}
+	m.server = next
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spile-agent/spile/agent"
@@ -21,14 +22,25 @@ const minToken = 16
 
 // server is one setting of `listen`. Nil serves nothing.
 type server struct {
-	address, token string
-	tls            *tls.Config
-	routes         http.Handler
-	log            *slog.Logger
+	address string
+	access  atomic.Pointer[access]
+	routes  http.Handler
+	log     *slog.Logger
 
 	// listener and http are set while it runs.
 	listener net.Listener
 	http     *http.Server
+}
+
+// access is what may change while a server listens.
+type access struct {
+	token string
+	tls   *tls.Config
+}
+
+// canBecome tells whether s can take another's access, so that no request is refused meanwhile.
+func (s *server) canBecome(next *server) bool {
+	return s != nil && next != nil && s.http != nil && s.address == next.address && (s.access.Load().tls == nil) == (next.access.Load().tls == nil)
 }
 
 // secret returns what a pair of keys names, or else nothing.
@@ -49,14 +61,16 @@ func newServer(l agent.Listen, routes http.Handler, log *slog.Logger) (s *server
 		return nil, nil
 	}
 	s = &server{address: l.Address, routes: routes, log: log}
-	if s.token, err = secret(l.Token, "the token of `listen`"); err != nil {
+	a := &access{}
+	s.access.Store(a)
+	if a.token, err = secret(l.Token, "the token of `listen`"); err != nil {
 		return nil, err
 	}
-	if l.Token.Reader() != nil && len(s.token) < minToken {
+	if l.Token.Reader() != nil && len(a.token) < minToken {
 		return nil, fmt.Errorf("%w: the token of `listen` must have at least %d bytes, such as from `openssl rand -hex 32`", agent.ErrUsage, minToken)
 	}
 	if l.CertFile != "" {
-		if s.tls, err = secure.TLS("", l.CertFile, l.KeyFile); err != nil {
+		if a.tls, err = secure.TLS("", l.CertFile, l.KeyFile); err != nil {
 			return nil, fmt.Errorf("%w: listen: %w", agent.ErrUsage, err)
 		}
 	}
@@ -72,8 +86,9 @@ func (s *server) start() error {
 		return fmt.Errorf("%w; free that address, or give `listen` another", err)
 	}
 	scheme := "http"
-	if s.tls != nil {
-		scheme, listener = "https", tls.NewListener(listener, s.tls)
+	if s.access.Load().tls != nil {
+		current := func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.access.Load().tls, nil }
+		scheme, listener = "https", tls.NewListener(listener, &tls.Config{GetConfigForClient: current})
 	}
 	running := &http.Server{
 		Handler: s, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
@@ -101,11 +116,11 @@ func (s *server) stop() {
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	switch {
-	case s.token == "" && !secure.Loopback((&url.URL{Host: r.Host}).Hostname()):
+	switch token := s.access.Load().token; {
+	case token == "" && !secure.Loopback((&url.URL{Host: r.Host}).Hostname()):
 		// Another site can point its own name here, and so have a browser read the page.
 		http.Error(w, "without a token, spile answers only to localhost and loopback addresses; use one, or give `listen` a token", http.StatusForbidden)
-	case s.token != "" && !s.admits(r):
+	case token != "" && !admits(r, token):
 		w.Header().Set("WWW-Authenticate", `Basic realm="spile", charset="UTF-8"`)
 		http.Error(w, "give the token as a Bearer token, or as the password of any user", http.StatusUnauthorized)
 	default:
@@ -113,13 +128,13 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *server) admits(r *http.Request) bool {
+func admits(r *http.Request, wanted string) bool {
 	_, given, _ := r.BasicAuth()
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		given = strings.TrimSpace(token)
 	}
 	// Digests hide the length too.
-	got, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(s.token))
+	got, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(wanted))
 	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }
 
