@@ -165,3 +165,13 @@ func TestThePageEscapesSAPsTextAndShowsNoValues(t *testing.T) {
 	}
 	fixture.Eventually(t, "the log has both", func() bool { return r.logged.has("4711") && r.logged.has("00000000") })
 }
+
+func TestAReloadKeepsTheListenerOfAnUnchangedAddress(t *testing.T) {
+	r := newRig(t)
+	r.start(local)
+	listener := r.server.listener
+	if fixture.Check(t, r.reload(local)); r.server.listener != listener {
+		t.Error("the address was given up for a moment")
+	}
+	r.answers(http.StatusOK, "/healthz/live", nil)
+}

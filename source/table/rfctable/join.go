@@ -59,18 +59,23 @@ type page struct {
 	positions map[string]int
 	// doubts holds, by position, why a row must be read again.
 	doubts map[int]error
+	// turn is 1 more than the group that may change at any time, or 0 for the last. nextTurn names one that has changed.
+	turn, nextTurn int
 }
 
-var errUnsteady = errors.New("a row is in the reply for some of its columns and never in that for others")
+var (
+	errUnsteady = errors.New("a row is in the reply for some of its columns and never in that for others")
+	errRestless = errors.New("a row changes each time between the calls for its columns; `exclude` the columns that keep changing, or read at a quieter time")
+)
 
 // complete fills in rows that lead found by scope and span. Calls share no
 // snapshot, so those that a later call does not bear out are read again, by
 // their keys. One that is gone then is left out.
-func (rd *read) complete(ctx context.Context, scope, span condition, rows []row, attempt int) ([]row, error) {
+func (rd *read) complete(ctx context.Context, scope, span condition, rows []row, attempt, turn int) ([]row, error) {
 	if len(rows) == 0 {
 		return nil, nil
 	}
-	p := &page{read: rd, where: and(scope, span), rows: rows, doubts: map[int]error{}}
+	p := &page{read: rd, where: and(scope, span), rows: rows, doubts: map[int]error{}, turn: turn, nextTurn: turn}
 	for _, step := range []func(context.Context) error{p.join, p.restoreDigits, p.findCurrencies} {
 		if err := step(ctx); err != nil {
 			return nil, err
@@ -101,7 +106,7 @@ func (rd *read) complete(ctx context.Context, scope, span condition, rows []row,
 			return nil, errUnsteady
 		}
 		found = slices.DeleteFunc(found, func(r row) bool { return part.only != nil && !part.only[rd.identify(r)] })
-		if found, err = rd.complete(ctx, scope, part.where, found, attempt+1); err != nil {
+		if found, err = rd.complete(ctx, scope, part.where, found, attempt+1, p.nextTurn); err != nil {
 			return nil, err
 		}
 		sure = append(sure, found...)
@@ -140,12 +145,29 @@ func (p *page) revisit(ctx context.Context, g group, test condition, each func(n
 	return err
 }
 
+// join reads the other groups before and after the pivot. A row in which they have
+// stayed the same is the one that was stored when its pivot was read, and no mix of two.
 func (p *page) join(ctx context.Context) error {
-	for _, g := range p.groups[1:] {
-		joined := make([]bool, len(p.rows))
+	if len(p.groups) == 1 {
+		return nil
+	}
+	pivot := (len(p.groups) - 1 + p.turn) % len(p.groups)
+	var others []int
+	for i := range p.groups {
+		if i != pivot {
+			others = append(others, i)
+		}
+	}
+	// The first group came with the rows.
+	before := slices.DeleteFunc(slices.Clone(others), func(i int) bool { return i == 0 })
+	for call, i := range slices.Concat(before, []int{pivot}, others) {
+		g, joined := p.groups[i], make([]bool, len(p.rows))
 		err := p.revisit(ctx, g, condition{}, func(n int, cells row) {
-			g.fill(p.rows[n], cells)
-			joined[n] = true
+			if joined[n] = true; call <= len(before) {
+				g.fill(p.rows[n], cells)
+			} else if !slices.Equal(p.rows[n].pick(g.at), cells) {
+				p.doubts[n], p.nextTurn = errRestless, i+1
+			}
 		})
 		if err != nil {
 			return err

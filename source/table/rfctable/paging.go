@@ -180,7 +180,7 @@ func (rd *read) notUnique() error {
 
 // finish completes and delivers the rows of the range from done to through.
 func (s *scan) finish(ctx context.Context, rows []row, through bound, isKey bool) error {
-	rows, err := s.complete(ctx, s.scope, s.key.between(s.done, through), rows, 1)
+	rows, err := s.complete(ctx, s.scope, s.key.between(s.done, through), rows, 1, 0)
 	if err != nil {
 		return err
 	}

@@ -264,3 +264,40 @@ func BenchmarkRead(b *testing.B) {
 		}
 	}
 }
+
+func TestARowIsNeverAMixOfTwoVersions(t *testing.T) {
+	forEach(t, orders, 1, func(r *rig) {
+		wide := r.create("ZWIDE", keyOf("ID", "CHAR", 10), plain("A", "CHAR", 400, 0), plain("B", "CHAR", 400, 0), plain("C", "CHAR", 400, 0))
+		const rows = 60
+		calls, restless := 0, false
+		put := func(n int, a, rest string) { wide.Put(sapsim.Row{"ID": id(n), "A": a, "B": rest, "C": rest}) }
+		for n := range rows {
+			put(n, "0", "0")
+		}
+		r.sim.OnTableRead(func(string) {
+			calls++
+			version := fmt.Sprint(calls)
+			put(0, version, "only A changes")
+			for n := 1; n < rows; n++ {
+				if (calls+n)%41 == 0 || restless && n == 1 {
+					put(n, version, version)
+				}
+			}
+		})
+		q := r.query("ZWIDE")
+		q.PageRows = 20
+		got := r.read(q)
+		if len(got) != rows {
+			r.Errorf("%d rows came", len(got))
+		}
+		for _, row := range got {
+			if row[0] != id(0) && (row[1] != row[2] || row[1] != row[3]) {
+				r.Errorf("a row was never %q", row)
+			}
+		}
+		restless = true
+		if err := r.reader.Read(r.Context(), q, func(table.Page) error { return nil }); !errors.Is(err, errRestless) {
+			r.Errorf("got %v, want the restless row refused", err)
+		}
+	})
+}
