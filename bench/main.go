@@ -8,6 +8,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -124,10 +125,14 @@ func setUp(ctx context.Context, o options, data data, cases []benchCase, work st
 		return nil, err
 	}
 	if o.spile == "" {
-		o.spile = filepath.Join(work, "spile.exe") // Windows needs the ending, and the others do not mind
-		if _, err := execute(ctx, "go", "build", "-o", o.spile, "github.com/spile-agent/spile/cmd/spile"); err != nil {
+		const name = "spile.exe" // Windows needs the ending, and the others do not mind
+		built, installed := filepath.Join(work, "built"), filepath.Join(work, "installed")
+		_, err := execute(ctx, "go", "build", "-o", filepath.Join(built, name), "github.com/spile-agent/spile/cmd/spile")
+		// The linker's own file is cached in such large pages that most of it would count as resident.
+		if err = cmp.Or(err, replaceTree(installed, built)); err != nil {
 			return nil, err
 		}
+		o.spile = filepath.Join(installed, name)
 	}
 	if _, err := exec.LookPath(o.spile); err != nil {
 		return nil, err
