@@ -27,7 +27,7 @@ func pace() {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live, budget := int64(sample[0].Value.Uint64()), cmp.Or(collector.budget.Load(), usualBudget)
-	usual := max(budget, usualBudget) / 32 * 11
+	usual := max(budget, usualBudget) / 256 * 91
 	// The rest of the budget is for the program itself, mapped pages, and the peak of a call.
 	percent, limit := 100+100*least/max(live, least/2), min(usual+max(live+least-usual, 0)*3/2, budget/8*5)
 	if collector.frugal.Load() {
