@@ -9,7 +9,7 @@ import (
 
 var postgres = &dialect{
 	Product:   sqlconn.Postgres,
-	maxParams: 65535, pageBytes: 4 << 20, comparesRows: true,
+	maxParams: 65535, pageBytes: 8 << 20, comparesRows: true,
 	typed: postgresColumn, logs: postgresLogs,
 
 	objects: `SELECT n.nspname AS "schema", c.relname AS "name", n.nspname || '.' || c.relname AS "qualified",
