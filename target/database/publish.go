@@ -7,8 +7,7 @@ import (
 	"errors"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/spile-agent/spile/internal/lane"
 	"github.com/spile-agent/spile/record"
 	"github.com/spile-agent/spile/target"
 )
@@ -87,27 +86,14 @@ func (t *table) lock() (standing, error) {
 }
 
 // readAhead decodes a batch while the one before it is written.
-func readAhead(ctx context.Context, batches func(func(*record.Batch) error) error, rows *target.Rows, write func(*record.Batch) error) error {
-	both, ctx := errgroup.WithContext(ctx)
-	next := make(chan *record.Batch)
-	both.Go(func() error {
-		defer close(next)
-		return batches(func(b *record.Batch) error {
-			select {
-			case next <- rows.Of(b):
-				return nil
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			}
-		})
-	})
-	both.Go(func() error {
-		for b := range next {
-			if err := write(b); err != nil {
-				return err
-			}
+func readAhead(ctx context.Context, batches func(func(*record.Batch) error) error, rows *target.Rows, write func(*record.Batch) error) (err error) {
+	var writing lane.Lane
+	defer writing.Finish(&err)
+	return batches(func(b *record.Batch) error {
+		if err := context.Cause(ctx); err != nil {
+			return err
 		}
-		return nil
+		b = rows.Of(b)
+		return writing.Next(func() error { return write(b) })
 	})
-	return both.Wait()
 }
