@@ -117,7 +117,7 @@ func (a *applier) waves(n int) (waves [][]int32) {
 		rows, _ = a.winners(rows)
 		return [][]int32{rows}
 	}
-	a.Keys.Sort(rows)
+	a.sort(rows)
 	for i, wave := 0, 0; i < len(rows); i++ {
 		last := i+1 == len(rows) || !bytes.Equal(a.Keys.At(int(rows[i])), a.Keys.At(int(rows[i+1])))
 		if !last && !a.Ops[rows[i]].Removes() && !a.Ops[rows[i+1]].Removes() {

@@ -28,7 +28,7 @@ func pieceOf(t *testing.T, e *parquetw.Encoder, keys string) (*record.Batch, []b
 	fixture.Check(t, err)
 	groups, err := e.Encode([]parquetw.Part{parquetw.InMemory(b)}, schema.Stored(), [][]int32{order}, parquetw.Zstd)
 	fixture.Check(t, err)
-	return b, encodePiece(&b.Heads, order, groups[0], 1, record.Sequence{Epoch: 1, Counter: 2})
+	return b, sealPiece(groups[0].AppendTo(appendHead(nil, &b.Heads, order, 1, record.Sequence{Epoch: 1, Counter: 2})))
 }
 
 func FuzzPieceReadsBack(f *testing.F) {

@@ -86,7 +86,7 @@ func (s *Store) Load(read string) (*Load, error) {
 	return l, s.sweep()
 }
 
-// Add takes a package's rows, if it has any. The package stays in the spill
+// Add takes a package's rows, if it has any, and releases them. The package stays in the spill
 // until enough rows have come, or until Flush. A batch with no rows gives the
 // columns of a read that stays empty. After the last package only Finish is left.
 func (l *Load) Add(r Receipt, b *record.Batch, last bool) error {
@@ -98,7 +98,7 @@ func (l *Load) Add(r Receipt, b *record.Batch, last bool) error {
 			b.KeyByPlace(l.Received)
 		}
 		l.Received += int64(b.Len())
-		l.pending.addBatch(b)
+		l.pending.takeBatch(b)
 	}
 	l.receipts, l.Ended = append(l.receipts, r), last
 	switch {
@@ -147,17 +147,20 @@ func (l *Load) startFlush() error {
 		return err
 	}
 	var blocks, sorted []newPiece
+	var r run
 	switch {
 	case len(rows) == 0:
 	case !l.reconciles() && len(l.Runs) == 0 && l.ascends(m, rows):
 		l.LastKey = append([]byte{}, m.Keys.At(int(rows[len(rows)-1]))...)
 		blocks, err = l.blocks(m, rows)
 	default:
-		sorted, err = l.pieces(m, rows)
-	}
-	var r run
-	if err == nil && sorted != nil {
-		r, err = l.runFor(m, rows)
+		// The last pieces must be stored before their memory takes these.
+		if l.writing.Finish(&err); err == nil {
+			r, err = l.runFor(m, rows)
+		}
+		if err == nil {
+			sorted, err = l.pieces(m, rows)
+		}
 	}
 	if err != nil {
 		return err
@@ -236,7 +239,7 @@ func (l *Load) openScratch() error {
 		return err
 	}
 	l.scratch = scratch
-	return disk.SyncFolder(filepath.Dir(scratch.path))
+	return errors.Join(l.recall(), disk.SyncFolder(filepath.Dir(scratch.path)))
 }
 
 // Abandon drops a staged full read of rows that are served, unless it has ended.

@@ -11,7 +11,7 @@ import (
 // eachFound calls do with where each of the keys is that a row has.
 func (o *View) eachFound(keys *record.Blobs, do func(i int32, p *piece, row int) error) error {
 	order := appendRange(nil, 0, keys.Len())
-	keys.Sort(order)
+	new(record.Sorter).Sort(keys, order)
 	return o.step(func(t tree) (err error) {
 		var b *block
 		for i, held := 0, -1; err == nil && len(o.names) > 0 && i < len(order); i++ {

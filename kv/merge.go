@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/record"
@@ -24,6 +25,9 @@ type merge struct {
 	encoder *parquetw.Encoder
 	parts   []parquetw.Part
 	size    int // bytes before compression
+	batches []*record.Batch
+	head    []byte
+	sorter  record.Sorter
 }
 
 func (s *Store) newMerge() *merge { return &merge{encoder: s.encoder} }
@@ -40,7 +44,19 @@ func (m *merge) truncate(to mark) {
 	m.Ops, m.Rejected, m.parts, m.size = m.Ops[:to.rows], m.Rejected[:to.rows], m.parts[:to.parts], to.size
 }
 
-func (m *merge) reset() { m.truncate(mark{}) }
+func (m *merge) reset() {
+	m.truncate(mark{})
+	for _, b := range m.batches {
+		b.Release()
+	}
+	m.batches = nil
+}
+
+// takeBatch adds a batch that the next reset releases.
+func (m *merge) takeBatch(b *record.Batch) {
+	m.addBatch(b)
+	m.batches = append(m.batches, b)
+}
 
 // addBatch adds a batch whose columns have their ids.
 func (m *merge) addBatch(b *record.Batch) {
@@ -71,10 +87,12 @@ func appendRange(rows []int32, lo, hi int) []int32 {
 	return rows
 }
 
+func (m *merge) sort(rows []int32) { m.sorter.Sort(&m.Keys, rows) }
+
 // winners sorts rows by key and keeps the last of each key, in rows' memory.
 // twins are the pairs of rows of a full read that share a key.
 func (m *merge) winners(rows []int32) (winners []int32, twins [][2]int32) {
-	m.Keys.Sort(rows)
+	m.sort(rows)
 	winners = rows[:0]
 	for i, row := range rows {
 		if i+1 == len(rows) || !bytes.Equal(m.Keys.At(int(row)), m.Keys.At(int(rows[i+1]))) {
@@ -173,16 +191,27 @@ func (m *merge) encode(schema *record.Schema, groups [][]int32, codec parquetw.C
 	if len(groups) == 0 {
 		return nil, nil
 	}
+	pieces := make([]newPiece, len(groups))
+	var heading sync.WaitGroup
+	heading.Go(func() {
+		for i, rows := range groups {
+			m.head = appendHead(m.head[:0], &m.Heads, rows, schema.Version, last)
+			pieces[i].data = bytes.Clone(m.head)
+		}
+	})
 	encoded, err := m.encoder.Encode(m.parts, schema.Stored(), groups, codec)
-	if err != nil {
+	if heading.Wait(); err != nil {
 		return nil, err
 	}
-	pieces := make([]newPiece, len(groups))
 	for i, rows := range groups {
-		pieces[i] = newPiece{bytes.Clone(m.Keys.At(int(rows[0]))), encodePiece(&m.Heads, rows, encoded[i], schema.Version, last)}
-		encoded[i] = nil
+		data := append(make([]byte, 0, len(pieces[i].data)+encoded[i].StoredSize()), pieces[i].data...)
+		pieces[i], encoded[i] = m.newPiece(rows, encoded[i].AppendTo(data)), nil
 	}
 	return pieces, nil
+}
+
+func (m *merge) newPiece(rows []int32, data []byte) newPiece {
+	return newPiece{bytes.Clone(m.Keys.At(int(rows[0]))), sealPiece(data)}
 }
 
 // bases makes the base pieces of blocks that hold the given rows.

@@ -8,6 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// firstMap is how much of a file is mapped at first. Each time that it outgrows the map, bbolt copies all that is being written.
+const firstMap = 64 << 20
+
 // releasePages takes the mapped pages that a transaction has read out of the
 // process's resident memory. They stay in the page cache, and slices into them
 // stay valid. The open transaction keeps bbolt from moving the map.
@@ -18,11 +21,16 @@ func releasePages(tx *bolt.Tx) {
 // willRead starts reading mapped bytes from disk. bbolt turns read-ahead off,
 // so without it they would be fetched one page at a time.
 func willRead(data []byte) {
-	if len(data) > 16<<10 {
-		start := uintptr(unsafe.Pointer(&data[0]))
-		within := start % uintptr(unix.Getpagesize())
-		_, _, _ = unix.Syscall(unix.SYS_MADVISE, start-within, within+uintptr(len(data)), unix.MADV_WILLNEED)
+	if len(data) > 2*pieceBytes {
+		willReadOn(data, len(data))
 	}
+}
+
+// willReadOn is willRead for so many bytes from where data starts.
+func willReadOn(data []byte, size int) {
+	start := uintptr(unsafe.Pointer(unsafe.SliceData(data)))
+	within := start % uintptr(unix.Getpagesize())
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, start-within, within+uintptr(size), unix.MADV_WILLNEED)
 }
 
 // abandon lets go of a file that bbolt has mapped. The map would keep its lock.

@@ -13,4 +13,9 @@ import (
 func releasePages(*bolt.Tx) {}
 func willRead([]byte)       {}
 
+func willReadOn([]byte, int) {}
+
 func abandon(f *os.File) { _ = f.Close() }
+
+// firstMap is 0, since Windows would make the file as large.
+const firstMap = 0

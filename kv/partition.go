@@ -118,7 +118,7 @@ func (p *partitioner) sort(o *View, layout parquetw.Layout) (runs []run, err err
 		if err := p.rekey(m, rows); err != nil {
 			return err
 		}
-		m.Keys.Sort(rows)
+		m.sort(rows)
 		defer func() { m.reset(); rows = rows[:0] }()
 		groups := p.groups(m, rows, layout)
 		few := len(groups)*m.blockRows(p.store.options.BlockRows, p.schema) <= 4*len(rows) || len(groups) <= p.mostGroups
@@ -128,7 +128,7 @@ func (p *partitioner) sort(o *View, layout parquetw.Layout) (runs []run, err err
 			if err != nil {
 				return err
 			}
-			return finished.add(pieces)
+			return finished.addBlocks(pieces)
 		}
 		r, err := newRun(p.scratch)
 		if runs = append(runs, r); err != nil {

@@ -37,14 +37,13 @@ type piece struct {
 	keys, body                  []byte
 }
 
-// encodePiece lays out the given rows of heads, whose columns are in g.
-func encodePiece(heads *record.Heads, rows []int32, g *parquetw.RowGroup, schema uint32, last record.Sequence) []byte {
+// appendHead lays out, in an empty slice, the head of a piece of the given rows.
+func appendHead(out []byte, heads *record.Heads, rows []int32, schema uint32, last record.Sequence) []byte {
 	first := heads.Keys.At(int(rows[0]))
 	prefix := record.CommonPrefix(first, heads.Keys.At(int(rows[len(rows)-1])))
-	keySize, op, anyRejects, keyBytes := len(first)-len(prefix), heads.Ops[rows[0]], byte(0), 0
+	keySize, op, anyRejects := len(first)-len(prefix), heads.Ops[rows[0]], byte(0)
 	for _, r := range rows {
-		size := len(heads.Keys.At(int(r))) - len(prefix)
-		if keyBytes += size; size != keySize {
+		if len(heads.Keys.At(int(r)))-len(prefix) != keySize {
 			keySize = variousSizes
 		}
 		if heads.Ops[r] != op {
@@ -55,7 +54,7 @@ func encodePiece(heads *record.Heads, rows []int32, g *parquetw.RowGroup, schema
 		}
 	}
 
-	out := make([]byte, atSchema, atPrefix+len(prefix)+keyBytes+7*len(rows)+g.StoredSize())
+	out = append(out, make([]byte, atSchema)...)
 	out = le.AppendUint32(le.AppendUint32(out, schema), uint32(len(rows)))
 	out = le.AppendUint64(le.AppendUint64(out, last.Epoch), last.Counter)
 	out = le.AppendUint16(le.AppendUint16(out, uint16(len(prefix))), uint16(keySize))
@@ -71,14 +70,18 @@ func encodePiece(heads *record.Heads, rows []int32, g *parquetw.RowGroup, schema
 		out = le.AppendUint32(out, uint32(end))
 	}
 	for _, r := range rows {
-		out = append(out, heads.Keys.At(int(r))[len(prefix):]...)
+		out = record.AppendShort(out, heads.Keys.At(int(r))[len(prefix):])
 	}
-	headSize := len(out)
-	out = g.AppendTo(out)
-	le.PutUint32(out[atHeadSize:], uint32(headSize))
-	le.PutUint32(out[atBodyCRC:], crc32.Checksum(out[headSize:], castagnoli))
-	le.PutUint32(out, crc32.Checksum(out[atBodyCRC:headSize], castagnoli))
+	le.PutUint32(out[atHeadSize:], uint32(len(out)))
 	return out
+}
+
+// sealPiece sets the checksums of a head and the body behind it.
+func sealPiece(data []byte) []byte {
+	headSize := le.Uint32(data[atHeadSize:])
+	le.PutUint32(data[atBodyCRC:], crc32.Checksum(data[headSize:], castagnoli))
+	le.PutUint32(data, crc32.Checksum(data[atBodyCRC:headSize], castagnoli))
+	return data
 }
 
 func parsePiece(data []byte) (*piece, error) {

@@ -2,8 +2,9 @@ package kv
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"math"
-	"slices"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -11,13 +12,11 @@ import (
 	"github.com/spile-agent/spile/record"
 )
 
-// A run's pieces are this many times smaller than blocks, since a merge holds one of each run.
-const piecesPerBlock = 8
+// A merge holds one piece of each run. So a run's pieces are this many times smaller
+// than blocks, and have at most about pieceBytes.
+const piecesPerBlock, pieceBytes = 64, 32 << 10
 
-// pieceBytes bounds the values of such a piece, where rows are long.
-const pieceBytes = 320 << 10
-
-// run is rows in key order, as a generation of blocks that have only a base.
+// run is rows in key order: pieces by their first keys, or a generation of blocks that have only a base.
 type run struct {
 	file *file
 	id   uint64
@@ -34,6 +33,11 @@ type sorter struct {
 	tail []byte
 	// fences are the keys at which its first pieces start. Later runs are cut there too, where they can be.
 	fences [][]byte
+	// lexicon is that of all pieces in the scratch file, once enough rows have come.
+	lexicon *parquetw.Lexicon
+	// arena holds the last pieces, and packedRow is the size that a row had in them.
+	arena     []byte
+	packedRow int
 }
 
 func (s *Store) newSorter() sorter { return sorter{store: s, known: map[uint32]*record.Schema{}} }
@@ -76,28 +80,96 @@ func newRun(f *file) (r run, err error) {
 	return r, err
 }
 
-// pieces encodes rows for a run.
+// pieces packs rows for a run. They are valid until the next call.
 func (so *sorter) pieces(m *merge, rows []int32) ([]newPiece, error) {
-	const indexBytes = 4
-	valueBytes := max(m.size/max(m.Len(), 1)-indexBytes*len(so.schema.Columns), 1)
-	size := max(min(m.blockRows(so.store.options.BlockRows, so.schema)/piecesPerBlock, pieceBytes/valueBytes), 1)
-	var groups [][]int32
+	if err := so.learn(m, rows); err != nil {
+		return nil, err
+	}
+	// A packed row is about its values, and a byte for each column in place of an index of four.
+	rowBytes := max(m.size/m.Len()-3*len(so.schema.Columns), len(so.schema.Columns), 1)
+	groups := so.fenced(m, rows, max(min(so.store.options.BlockRows/piecesPerBlock, pieceBytes/rowBytes), 1))
+	rowBytes = cmp.Or(so.packedRow, rowBytes) * 17 / 16
+	if size := len(rows) * rowBytes; cap(so.arena) < size || cap(so.arena) > size*5/4 {
+		so.arena = make([]byte, size+size/32)
+	}
+	bodies, room := make([][]byte, len(groups)), so.arena
+	for i, rows := range groups {
+		size := len(rows) * rowBytes
+		bodies[i], room = appendHead(room[:0:size], &m.Heads, rows, so.schema.Version, record.Sequence{}), room[size:]
+	}
+	err := m.encoder.Pack(bodies, m.parts, so.schema.Stored(), groups, so.lexicon)
+	pieces, size, first := make([]newPiece, len(groups)), 0, so.fences == nil
+	for i, rows := range groups {
+		if pieces[i], size = m.newPiece(rows, bodies[i]), size+len(bodies[i]); first {
+			so.fences = append(so.fences, pieces[i].first)
+		}
+	}
+	so.packedRow = size/len(rows) + 1
+	return pieces, err
+}
+
+// fenced cuts sorted rows into groups of about size rows, at the fences where it can.
+func (so *sorter) fenced(m *merge, rows []int32, size int) (groups [][]int32) {
 	for _, fence := range so.fences {
 		if n := below(m, rows, fence); n > size/2 {
 			groups, rows = append(groups, cut(rows[:n], size)...), rows[n:]
 		}
 	}
-	pieces, err := m.encode(so.schema, slices.Concat(groups, cut(rows, size)), parquetw.Snappy, record.Sequence{})
-	if so.fences == nil {
-		for _, p := range pieces {
-			so.fences = append(so.fences, p.first)
-		}
-	}
-	return pieces, err
+	return append(groups, cut(rows, size)...)
 }
 
-// add stores pieces that follow all of the run's.
+var lexiconBucket = []byte("lexicon")
+
+// learn makes and stores the lexicon, unless there is one or the rows are too few to tell.
+func (so *sorter) learn(m *merge, rows []int32) error {
+	if so.lexicon != nil || len(rows) < so.store.options.BlockRows/16 {
+		return nil
+	}
+	lexicon, err := m.encoder.Learn(m.parts, so.schema.Stored(), rows)
+	if err != nil {
+		return err
+	}
+	data, err := json.Marshal(lexicon)
+	if err != nil {
+		return err
+	}
+	so.lexicon = lexicon
+	return so.scratch.update(func(tx *bolt.Tx) error {
+		b, err := tx.CreateBucket(lexiconBucket)
+		if err != nil {
+			return err
+		}
+		return b.Put(aloneKey, seal(data))
+	})
+}
+
+// recall reads the lexicon that the scratch file may hold.
+func (so *sorter) recall() error {
+	return so.scratch.view(func(tx *bolt.Tx) error {
+		if tx.Bucket(lexiconBucket) == nil {
+			return nil
+		}
+		data, err := unsealed(mapped{tx}, lexiconBucket, aloneKey)
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(data, &so.lexicon)
+	})
+}
+
+// add stores small pieces that follow all of the run's.
 func (r run) add(pieces []newPiece) error {
+	return r.file.update(func(tx *bolt.Tx) error {
+		g, err := openGeneration(tx, r.id)
+		for i := 0; err == nil && i < len(pieces); i++ {
+			err = g.Put(blockName(pieces[i].first), pieces[i].data)
+		}
+		return err
+	})
+}
+
+// addBlocks stores large pieces, in any order.
+func (r run) addBlocks(pieces []newPiece) error {
 	return r.file.update(func(tx *bolt.Tx) error { return addBlocks(tx, r.id, pieces) })
 }
 

@@ -8,6 +8,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/spile-agent/spile/internal/lane"
+	"github.com/spile-agent/spile/parquetw"
+	"github.com/spile-agent/spile/record"
 )
 
 const (
@@ -20,6 +22,7 @@ const (
 // merge calls emit with the last row of each key, in key order, a slab at a
 // time. The runs are in arrival order and stay as they are.
 func (so *sorter) merge(runs []run, emit func(m *merge, rows []int32) error) error {
+	so.arena = nil
 	fanIn := so.store.options.FanIn
 	for at := 0; len(runs) > fanIn; at++ {
 		// Join no more neighbours than it takes to reach the fan-in.
@@ -44,28 +47,48 @@ func (so *sorter) merge(runs []run, emit func(m *merge, rows []int32) error) err
 // stays open while the merge writes.
 type runReader struct {
 	run
-	next []byte // the name of the next block; nil at the end
+	next   []byte // the name of the next piece; nil at the end
+	copied int
 }
 
-// read returns the next piece. With no next block named, it only finds the first.
+// read returns the next piece. With no next one named, it only finds the first.
 func (r *runReader) read() (p *piece, err error) {
 	err = r.file.view(func(tx *bolt.Tx) error {
-		g, err := openGeneration(tx, r.id)
-		if err != nil {
-			return err
-		}
-		if r.next != nil {
-			data := getAlone(g.Bucket.Bucket(r.next), number(0))
-			willRead(data)
-			if p, err = parsePiece(bytes.Clone(data)); err != nil {
-				return err
-			}
-		}
-		next, _ := g.Cursor().Seek(append(r.next, 0))
-		r.next = bytes.Clone(next)
-		return nil
+		p, err = r.readIn(tx)
+		return err
 	})
 	return p, err
+}
+
+func (r *runReader) readIn(tx *bolt.Tx) (p *piece, err error) {
+	g, err := openGeneration(tx, r.id)
+	if err != nil {
+		return nil, err
+	}
+	c := g.Cursor()
+	name, data := c.Seek(r.next)
+	if r.next != nil {
+		if !bytes.Equal(name, r.next) {
+			return nil, errRowsMissing
+		}
+		if data == nil {
+			data = getAlone(g.Bucket.Bucket(name), number(0))
+		}
+		// A run's small pieces mostly lie one behind the other.
+		const atOnce = 8
+		if len(data) > 2*pieceBytes {
+			willRead(data)
+		} else if r.copied%atOnce == 0 {
+			willReadOn(data, atOnce*pieceBytes)
+		}
+		if p, err = parsePiece(bytes.Clone(data)); err != nil {
+			return nil, err
+		}
+		name, _ = c.Next()
+		r.copied++
+	}
+	r.next = bytes.Clone(name)
+	return p, nil
 }
 
 // heldPiece is a piece whose rows from done on have not been emitted.
@@ -82,7 +105,7 @@ type slab struct {
 
 // mergeOnce gives emit one slab of up to so many blocks' rows while it prepares the next.
 func (so *sorter) mergeOnce(runs []run, blocks int, emit func(m *merge, rows []int32) error) (err error) {
-	r := slabReader{sorter: so, readers: make([]runReader, len(runs)), most: blocks * so.store.options.BlockRows}
+	r := slabReader{sorter: so, readers: make([]runReader, len(runs)), most: blocks * so.store.options.BlockRows, columns: map[uint32][]record.Column{}}
 	for i := range runs {
 		r.readers[i].run = runs[i]
 		if _, err := r.readers[i].read(); err != nil {
@@ -115,11 +138,12 @@ type slabReader struct {
 	readers []runReader
 	most    int // rows in a slab
 	held    []heldPiece
+	columns map[uint32][]record.Column // by schema version
 }
 
 // take holds pieces in the order of their first keys, and returns the first key of the next, or nil.
 // It stops early where no piece reaches past that, since such a piece is decoded again for the next slab.
-func (r *slabReader) take() (end []byte, err error) {
+func (r *slabReader) take(scratch *bolt.Tx) (end []byte, err error) {
 	var last []byte
 	for _, h := range r.held {
 		last = h.higher(last)
@@ -134,9 +158,17 @@ func (r *slabReader) take() (end []byte, err error) {
 		if thirds >= 3 || thirds >= 1 && bytes.Compare(last, end) < 0 {
 			return end, nil
 		}
-		p, err := r.readers[next].read()
+		var p *piece
+		if from := &r.readers[next]; from.file == r.scratch {
+			p, err = from.readIn(scratch)
+		} else {
+			p, err = from.read()
+		}
 		if err != nil {
 			return nil, err
+		}
+		if pieces%32 == 31 {
+			releasePages(scratch)
 		}
 		r.held = append(r.held, heldPiece{piece: p, run: next})
 		count, size, last = count+p.rows, size+len(p.data), p.higher(last)
@@ -145,7 +177,11 @@ func (r *slabReader) take() (end []byte, err error) {
 
 // fill makes an empty slab the next one.
 func (r *slabReader) fill(s *slab) error {
-	until, err := r.take()
+	var until []byte
+	err := r.scratch.view(func(tx *bolt.Tx) (err error) {
+		until, err = r.take(tx)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -161,13 +197,34 @@ func (r *slabReader) fill(s *slab) error {
 		}
 		s.rows = appendRange(s.rows, s.Len()+h.done, s.Len()+end)
 		h.done = end
-		if err := r.readers[h.run].file.guard(func() error { return s.addPieces(r.schemas, h.piece) }); err != nil {
+		if err := r.readers[h.run].file.guard(func() error { return r.addPiece(s.merge, h.piece) }); err != nil {
 			return err
 		}
 	}
 	r.held = slices.DeleteFunc(r.held, func(h heldPiece) bool { return h.done == h.rows })
 	s.rows, err = s.loadWinners(s.rows, r.schema)
 	return err
+}
+
+// addPiece adds a piece of a run, or a block that a read began with.
+func (r *slabReader) addPiece(m *merge, p *piece) error {
+	if !parquetw.IsPacked(p.body) {
+		return m.addPieces(r.schemas, p)
+	}
+	if err := p.checkBody(); err != nil {
+		return err
+	}
+	if r.columns[p.schema()] == nil {
+		schema, err := r.schemas(p.schema())
+		if err != nil {
+			return err
+		}
+		r.columns[p.schema()] = schema.Stored()
+	}
+	columns := r.columns[p.schema()]
+	p.appendHeads(&m.Heads)
+	m.parts, m.size = append(m.parts, parquetw.Packed(p.body, columns, p.rows, r.lexicon)), m.size+len(p.body)
+	return nil
 }
 
 // earliest returns the reader whose next piece starts lowest, or -1 when all have ended.

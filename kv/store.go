@@ -49,7 +49,7 @@ type Store struct {
 func newStore(f *file, release func() error, options Options) *Store {
 	options.BlockRows = cmp.Or(options.BlockRows, 16<<10)
 	options.RunBytes = cmp.Or(options.RunBytes, 12<<20)
-	options.FanIn = cmp.Or(options.FanIn, 64)
+	options.FanIn = cmp.Or(options.FanIn, 512)
 	return &Store{file: f, release: release, options: options, encoder: parquetw.NewEncoder()}
 }
 

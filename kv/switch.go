@@ -101,7 +101,7 @@ func (l *Load) mergeRuns(empty bool) error {
 		if err != nil {
 			return err
 		}
-		return l.writing.Next(func() error { return merged.add(blocks) })
+		return l.writing.Next(func() error { return merged.addBlocks(blocks) })
 	})
 	if err != nil {
 		return err

@@ -36,10 +36,8 @@ func bounds(v *record.Vector, t record.Type) (least, greatest []byte) {
 		}
 		return littleEndian(math.Float64bits(lo), 8), littleEndian(math.Float64bits(hi), 8)
 	}
-	lo, hi, size := v.Ints[0], v.Ints[0], 8
-	for _, x := range v.Ints {
-		lo, hi = min(lo, x), max(hi, x)
-	}
+	lo, hi := record.Range(v.Ints)
+	size := 8
 	switch physical(t) {
 	case format.Int32:
 		size = 4

@@ -27,7 +27,9 @@ type chunk struct {
 type coder struct {
 	compressor
 	gatherer      record.Gatherer
+	packer        record.Packer
 	joined, group record.Vector
+	lexiconAt     int32 // where joined holds the lexicon's values, or -1
 
 	pages         []byte
 	header        format.PageHeader
@@ -86,15 +88,33 @@ func (c *coder) encode(whole *record.Vector, rows record.Picks, t record.Type, c
 	if encoding == format.Plain {
 		c.page = appendPlain(c.page, v, t, present)
 	} else {
-		width := bits.Len(uint(v.Values() - 1))
-		if c.encoded, err = (&rle.Encoding{BitWidth: width}).EncodeInt32(c.encoded, present); err != nil {
+		if err := c.appendIndices(present, bits.Len(uint(v.Values()-1))); err != nil {
 			return chunk{}, err
 		}
-		c.page = append(append(c.page, byte(width)), c.encoded...)
 	}
 	err = c.writePage(&out, pageHeader{values: len(v.Index), nulls: out.nulls, encoding: encoding}, codec)
 	out.data = bytes.Clone(c.pages)
 	return out, err
+}
+
+// appendIndices adds places in a dictionary to the page. Where a sample of them shows
+// few runs, they are packed as one, which is several times faster than looking for runs.
+func (c *coder) appendIndices(indices []int32, width int) (err error) {
+	const group, stride = 8, 64
+	c.page = append(c.page, byte(width))
+	runs, whole := 0, len(indices)/group*group
+	for at := 0; at < whole; at += stride {
+		if slices.Equal(indices[at:at+group-1], indices[at+1:at+group]) {
+			runs++
+		}
+	}
+	if runs*stride*group < whole {
+		c.page = record.AppendBits(binary.AppendUvarint(c.page, uint64(whole/group)<<1|1), indices[:whole], width)
+		indices = indices[whole:]
+	}
+	c.encoded, err = (&rle.Encoding{BitWidth: width}).EncodeInt32(c.encoded, indices)
+	c.page = append(c.page, c.encoded...)
+	return err
 }
 
 // splitNulls sets the definition levels and returns the indices that are not null.

@@ -16,7 +16,7 @@ const maxWorkers = 4
 // worthADictionary is the fewest values that tell whether a column repeats them.
 const worthADictionary = 100
 
-// Part is rows that an [Encoder] reads: a [*RowGroup], or a batch through
+// Part is rows that an [Encoder] reads: a [*RowGroup], [Packed] rows, or a batch through
 // [InMemory]. Columns match by id; one that a part lacks is null, and one that
 // it holds in a narrower type is widened.
 type Part interface {
@@ -164,6 +164,7 @@ func (c *coder) join(parts []Part, col record.Column) (*record.Vector, error) {
 		}
 	}
 	c.joined.Reset()
+	c.lexiconAt = -1
 	for _, p := range parts {
 		if err := p.appendColumn(&c.joined, col, c); err != nil {
 			return nil, err

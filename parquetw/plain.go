@@ -69,17 +69,17 @@ func readPlain(v *record.Vector, t record.Type, page []byte, n int) error {
 		}
 		v.Blobs = record.Blobs{Offsets: offsets, Data: append(v.Blobs.Data, page...)}
 	case format.Boolean:
-		values := growInts(v, min(n, 8*len(page)))
+		values := v.GrowInts(min(n, 8*len(page)))
 		for i := range values {
 			values[i] = int64(page[i/8] >> (i % 8) & 1)
 		}
 	case format.Int32:
-		values := growInts(v, len(page)/4)
+		values := v.GrowInts(len(page)/4)
 		for i := range values {
 			values[i] = int64(int32(binary.LittleEndian.Uint32(page[4*i:])))
 		}
 	default:
-		values := growInts(v, len(page)/8)
+		values := v.GrowInts(len(page)/8)
 		for i := range values {
 			values[i] = int64(binary.LittleEndian.Uint64(page[8*i:]))
 		}
@@ -88,10 +88,4 @@ func readPlain(v *record.Vector, t record.Type, page []byte, n int) error {
 		return errPage
 	}
 	return nil
-}
-
-func growInts(v *record.Vector, n int) []int64 {
-	at := len(v.Ints)
-	v.Ints = slices.Grow(v.Ints, n)[:at+n]
-	return v.Ints[at:]
 }

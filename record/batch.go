@@ -59,6 +59,7 @@ type Batch struct {
 	Vectors []Vector
 	// Counters is set on rows for a reader of changes. It holds the counter of each row's sequence.
 	Counters []uint64
+	memory   *Batch
 }
 
 // Size returns about how many bytes the rows take in memory.

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
-	"sync"
 	"unicode/utf8"
 )
 
@@ -46,16 +45,8 @@ type Builder struct {
 func NewBuilder(schema *Schema, rows, size int) *Builder {
 	own := *schema
 	own.Columns = slices.Clone(schema.Columns)
-	b := &Builder{
-		batch:    &Batch{Schema: &own, Heads: Heads{Ops: make([]Op, 0, rows), Rejected: make([]uint16, 0, rows)}, Vectors: make([]Vector, len(own.Columns)+1)},
-		scratch:  make([]byte, 0, 64),
-		expected: rows,
-		room:     size,
-	}
-	for i := range b.batch.Vectors {
-		b.batch.Vectors[i].Index = make([]int32, 0, rows)
-	}
-	b.spare = spareDictionaries.Get().(*[]dictionary)
+	b := &Builder{batch: emptyBatch(&own, rows), scratch: make([]byte, 0, 64), expected: rows, room: size}
+	b.spare = spareDictionaries.get(func(*[]dictionary) bool { return true })
 	b.dicts = slices.Grow(*b.spare, len(own.Columns))[:len(own.Columns)]
 	for i := range b.dicts {
 		b.dicts[i].reset(min(rows/2+1, builderValues))
@@ -63,13 +54,12 @@ func NewBuilder(schema *Schema, rows, size int) *Builder {
 	return b
 }
 
-var spareDictionaries = sync.Pool{New: func() any { return new([]dictionary) }}
-
 // Batch returns the rows, and ends the use of b.
 func (b *Builder) Batch() *Batch {
 	if b.spare != nil {
 		*b.spare = b.dicts[:0]
-		spareDictionaries.Put(b.spare)
+		spareDictionaries.put(b.spare)
+		b.batch.noteMemory()
 	}
 	b.spare, b.dicts = nil, nil
 	return b.batch

@@ -16,6 +16,8 @@ const (
 
 	// inlineBytes is the longest string that is its own fingerprint.
 	inlineBytes = 15
+	// hashed is the second half of a longer one's.
+	hashed = 1 << 63
 )
 
 // fingerprint is a number, a short string with its length, or a long string's hash.
@@ -100,7 +102,7 @@ func (d *dictionary) addInt(v *Vector, x int64, row int) int32 {
 func (d *dictionary) print(s []byte) fingerprint {
 	switch {
 	case len(s) > inlineBytes:
-		return fingerprint{lo: maphash.Bytes(d.seed, s), hi: 1 << 63}
+		return fingerprint{lo: maphash.Bytes(d.seed, s), hi: hashed}
 	case cap(s) >= 16:
 		return inline((*[16]byte)(s[:16]), len(s))
 	}
@@ -121,6 +123,30 @@ func (d *dictionary) addBlob(v *Vector, s []byte, row int) int32 {
 	}
 	v.Blobs.Add(s)
 	return index
+}
+
+func (d *dictionary) printOf(v *Vector, i int) fingerprint {
+	if len(v.Ints) > 0 {
+		return fingerprint{lo: uint64(v.Ints[i])}
+	}
+	return d.print(v.Blobs.At(i))
+}
+
+// note adds a value that v already holds.
+func (d *dictionary) note(v *Vector, i int) {
+	p := d.printOf(v, i)
+	_, slot := d.find(p)
+	d.remember(p, slot, int32(i), i)
+}
+
+// place returns where the noted values of v hold one of src's, or else missing.
+func (d *dictionary) place(v, src *Vector, i int, missing int32) int32 {
+	p := d.printOf(src, i)
+	at, _ := d.find(p)
+	if known := d.entries[at].index; at != 0 && (p.hi != hashed || bytes.Equal(src.Blobs.At(i), v.Blobs.At(int(known)))) {
+		return known
+	}
+	return missing
 }
 
 // learn notes the index, or Null, that a spelling stands for.

@@ -28,15 +28,37 @@ func PicksOf(rows []int32) Picks {
 // look sets out to the picked rows' indices.
 func (p Picks) look(out, index []int32) {
 	if p.ends == nil {
-		for i, row := range p.Rows[:len(out)] {
-			out[i] = index[row]
-		}
+		pick(out, index, p.Rows)
 	}
 	start := int32(0)
 	for _, end := range p.ends {
 		copy(out[start:end], index[p.Rows[start]:])
 		start = end
 	}
+}
+
+// pick sets out to some places of a list. Within its callers, such a loop would run out of registers.
+//
+//go:noinline
+func pick(out, list, places []int32) {
+	for i, at := range places[:len(out)] {
+		out[i] = list[at]
+	}
+}
+
+// warm reads v into the processor's cache in order, which is faster than missing it at random.
+func (v *Vector) warm() {
+	touch(v.Index, 16)
+	touch(v.Ints, 8)
+	touch(v.Blobs.Offsets, 16)
+}
+
+//go:noinline
+func touch[T int32 | uint32 | int64 | byte](list []T, step int) (sum T) {
+	for i := 0; i < len(list); i += step {
+		sum += list[i]
+	}
+	return sum
 }
 
 // Gatherer picks rows out of vectors. It keeps its memory between calls and

@@ -119,7 +119,7 @@ func TestSortIsStable(t *testing.T) {
 		slices.SortStableFunc(got[:len(got)*rapid.SampledFrom([]int{0, 5, 8, 9, 10}).Draw(t, "tenths in order")/10], byKey)
 		want := slices.Clone(got)
 		slices.SortStableFunc(want, byKey)
-		if keys.Sort(got); !slices.Equal(got, want) {
+		if new(record.Sorter).Sort(&keys, got); !slices.Equal(got, want) {
 			t.Fatalf("order = %v, want %v", got, want)
 		}
 	})

@@ -15,9 +15,12 @@ type sortItem struct {
 	row  int32
 }
 
+// Sorter sorts rows, and keeps its memory.
+type Sorter struct{ items []sortItem }
+
 // Sort orders rows, which are positions in b, by their strings. Equal strings
 // keep their order.
-func (b *Blobs) Sort(rows []int32) {
+func (s *Sorter) Sort(b *Blobs, rows []int32) {
 	sorted := min(len(rows), 1)
 	for sorted < len(rows) && b.compare(rows[sorted-1], rows[sorted]) <= 0 {
 		sorted++
@@ -26,8 +29,12 @@ func (b *Blobs) Sort(rows []int32) {
 	if sorted < len(rows)/4*3 {
 		sorted = 0
 	}
+	n := len(rows) - sorted
+	s.items = slices.Grow(s.items[:0], 2*n)
+	if b.radixSort(rows[sorted:], 0, s.items[:n], s.items[n:2*n]); sorted == 0 {
+		return
+	}
 	rest := slices.Clone(rows[sorted:])
-	b.radixSort(rest, 0, make([]sortItem, len(rest)), make([]sortItem, len(rest)))
 	for i := len(rest) - 1; i >= 0; i-- {
 		// The place is near the last, so the search widens from there.
 		reach := 4

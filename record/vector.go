@@ -107,6 +107,13 @@ func (v *Vector) Grow(n int) []int32 {
 	return v.Index[at:]
 }
 
+// GrowInts adds n values to Ints and returns them for the caller to set.
+func (v *Vector) GrowInts(n int) []int64 {
+	at := len(v.Ints)
+	v.Ints = slices.Grow(v.Ints, n)[:at+n]
+	return v.Ints[at:]
+}
+
 // AppendNulls adds n rows that have no value.
 func (v *Vector) AppendNulls(n int) {
 	rows := v.Grow(n)
