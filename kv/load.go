@@ -90,6 +90,7 @@ func (s *Store) Load(read string) (*Load, error) {
 // until enough rows have come, or until Flush. A batch with no rows gives the
 // columns of a read that stays empty. After the last package only Finish is left.
 func (l *Load) Add(r Receipt, b *record.Batch, last bool) error {
+	before := l.pending.size
 	if b != nil && (b.Len() > 0 || l.Schema == 0) {
 		if err := l.adopt(b); err != nil {
 			return err
@@ -104,7 +105,7 @@ func (l *Load) Add(r Receipt, b *record.Batch, last bool) error {
 	switch {
 	case last:
 		return l.Flush()
-	case l.pending.size >= l.store.options.RunBytes:
+	case l.pending.size+(l.pending.size-before)/2 >= l.store.options.RunBytes: // one more such would be further off
 		return l.startFlush()
 	}
 	return nil

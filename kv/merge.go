@@ -87,12 +87,14 @@ func appendRange(rows []int32, lo, hi int) []int32 {
 	return rows
 }
 
-func (m *merge) sort(rows []int32) { m.sorter.Sort(&m.Keys, rows) }
+func (m *merge) sort(rows []int32) (distinct bool) { return m.sorter.Sort(&m.Keys, rows) }
 
 // winners sorts rows by key and keeps the last of each key, in rows' memory.
 // twins are the pairs of rows of a full read that share a key.
 func (m *merge) winners(rows []int32) (winners []int32, twins [][2]int32) {
-	m.sort(rows)
+	if m.sort(rows) {
+		return rows, nil
+	}
 	winners = rows[:0]
 	for i, row := range rows {
 		if i+1 == len(rows) || !bytes.Equal(m.Keys.At(int(row)), m.Keys.At(int(rows[i+1]))) {

@@ -23,7 +23,12 @@ func bounds(v *record.Vector, t record.Type) (least, greatest []byte) {
 	case format.ByteArray:
 		return blobBounds(&v.Blobs, 0)
 	case format.FixedLenByteArray:
-		return blobBounds(&v.Blobs, 1<<63)
+		if len(v.Ints) == 0 {
+			return blobBounds(&v.Blobs, 1<<63)
+		}
+		lo, hi := record.Range(v.Ints)
+		both := record.Vector{Ints: []int64{lo, hi}}
+		return both.AppendWide(nil, t, 0), both.AppendWide(nil, t, 1)
 	case format.Double:
 		lo, hi := math.Inf(1), math.Inf(-1)
 		for _, x := range v.Ints {

@@ -19,6 +19,13 @@ type Lexicon struct {
 
 // Learn returns the lexicon of the columns in which the given rows mostly repeat their values.
 func (e *Encoder) Learn(parts []Part, columns []record.Column, rows []int32) (*Lexicon, error) {
+	if stride := len(rows)/(4*lexiconValues) + 1; stride > 1 {
+		sample := make([]int32, len(rows)/stride)
+		for i := range sample {
+			sample[i] = rows[i*stride]
+		}
+		rows = sample
+	}
 	l, picks := &Lexicon{columns, make([]record.Vector, len(columns))}, record.PicksOf(rows)
 	return l, e.eachColumn(parts, columns, func(_ *coder, col int, whole *record.Vector) error {
 		var v record.Vector
@@ -34,13 +41,16 @@ func (e *Encoder) Learn(parts []Part, columns []record.Column, rows []int32) (*L
 	})
 }
 
-// appendValues adds a column's values to dst. A nil lexicon has none.
+// appendValues adds a column's values to dst. A nil lexicon has none, nor has one
+// that was learnt from a wider type, as it may have been before a crash.
 func (l *Lexicon) appendValues(dst *record.Vector, col record.Column) {
 	if l == nil {
 		return
 	}
 	if i := find(l.Columns, col.ID); i >= 0 {
-		dst.Append(&l.Values[i], l.Columns[i].Type, col.Type)
+		if both, ok := l.Columns[i].Type.Union(col.Type); ok && both == col.Type {
+			dst.Append(&l.Values[i], l.Columns[i].Type, col.Type)
+		}
 	}
 }
 

@@ -22,9 +22,7 @@ func appendPlain(dst []byte, v *record.Vector, t record.Type, indices []int32) [
 			dst = record.AppendShort(binary.LittleEndian.AppendUint32(dst, uint32(len(value))), value)
 		}
 	case format.FixedLenByteArray:
-		for _, x := range indices {
-			dst = record.AppendShort(dst, v.Blobs.At(int(x)))
-		}
+		return v.AppendWide(dst, t, indices...)
 	case format.Boolean:
 		dst = append(dst, make([]byte, (len(indices)+7)/8)...)
 		for i, x := range indices {
@@ -61,13 +59,7 @@ func readPlain(v *record.Vector, t record.Type, page []byte, n int) error {
 		}
 		v.Blobs = record.Blobs{Offsets: offsets, Data: data}
 	case format.FixedLenByteArray:
-		size := t.DecimalSize()
-		v.Blobs.Grow(n, len(page))
-		offsets, at := v.Blobs.Offsets, len(v.Blobs.Data)
-		for end := size; end <= len(page); end += size {
-			offsets = append(offsets, uint32(at+end))
-		}
-		v.Blobs = record.Blobs{Offsets: offsets, Data: append(v.Blobs.Data, page...)}
+		v.AddWide(page, t)
 	case format.Boolean:
 		values := v.GrowInts(min(n, 8*len(page)))
 		for i := range values {

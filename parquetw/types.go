@@ -12,7 +12,7 @@ import (
 
 func physical(t record.Type) format.Type {
 	switch {
-	case t.Kind == record.Decimal && t.InBlobs():
+	case t.IsWide():
 		return format.FixedLenByteArray
 	case t.InBlobs():
 		return format.ByteArray
@@ -46,7 +46,7 @@ func schemaElement(c record.Column) format.SchemaElement {
 		precision, scale := int32(t.Precision), int32(t.Scale)
 		annotate(&format.DecimalType{Precision: precision, Scale: scale}, deprecated.Decimal)
 		e.Precision, e.Scale = thrift.New(precision), thrift.New(scale)
-		if t.InBlobs() {
+		if t.IsWide() {
 			e.TypeLength = thrift.New(int32(t.DecimalSize()))
 		}
 	}

@@ -92,9 +92,9 @@ func (b *Builder) Add(t *Tile) error {
 			}
 		}
 		// From here on each row adds a value.
-		if alone := shared && c.dict.off; alone && c.column.Type.InBlobs() {
+		if alone := shared && c.dict.off; alone && v.Blobs.Len() > 0 {
 			b.reserve(&v.Blobs)
-		} else if alone {
+		} else if alone && len(v.Ints) > 0 {
 			v.Ints = slices.Grow(v.Ints, max(b.expected-b.batch.Len(), 0))
 		}
 	}
@@ -261,6 +261,11 @@ func (c *columnTile) ints(parse func(cell []byte) (int64, outcome)) {
 func (c *columnTile) decimals() {
 	t := &c.column.Type
 	for i := c.unknown(0); i < len(c.cells); i = c.unknown(i + 1) {
+		if c.dict.off && c.vector.Blobs.Len() == 0 {
+			if i += c.vector.addUsual(c.data, c.cells[i:], c.out[i:], *t); i == len(c.cells) {
+				break
+			}
+		}
 		cell := c.data[c.cells[i].Start:c.cells[i].End]
 		if x, ok := parseFixed(cell, t.Precision-t.Scale, t.Scale); ok {
 			c.out[i] = c.vector.addDecimal(int128Of(x), *t)

@@ -75,8 +75,8 @@ func (n number) comparer(t Type) func(*Vector, int) int {
 	}
 	// A value that equals the floor is below a number that has more digits.
 	tie := -rest.Sign()
-	if x := floor.Int64(); floor.IsInt64() && !t.InBlobs() {
+	if x := floor.Int64(); floor.IsInt64() && !t.IsWide() {
 		return func(v *Vector, i int) int { return cmp.Or(cmp.Compare(v.Ints[i], x), tie) }
 	}
-	return func(v *Vector, i int) int { return cmp.Or(v.decimalAt(i, t).big().Cmp(floor), tie) }
+	return func(v *Vector, i int) int { return cmp.Or(v.decimalAt(i).big().Cmp(floor), tie) }
 }

@@ -24,7 +24,7 @@ func (v *Vector) AppendValue(dst []byte, i int, t Type) []byte {
 		return fmt.Appendf(dst, "%X", v.Blobs.At(i))
 	case t.Kind == Decimal:
 		var digits [MaxPrecision + 2]byte
-		return appendScaled(dst, v.decimalAt(i, t).appendTo(digits[:0]), t.Scale)
+		return appendScaled(dst, v.decimalAt(i).appendTo(digits[:0]), t.Scale)
 	}
 	x := v.Ints[i]
 	switch t.Kind {

@@ -87,7 +87,7 @@ func (g *Gatherer) Gather(dst, src *Vector, rows Picks) (nulls bool) {
 	// Looking the rows up first lets their cache misses overlap.
 	out, done := dst.Grow(len(rows.Rows)), 0
 	rows.look(out, src.Index)
-	for !g.dict.off {
+	for sampled := false; !g.dict.off; {
 		if done += translate(out[done:], g.moved); done == len(out) {
 			break
 		}
@@ -102,7 +102,10 @@ func (g *Gatherer) Gather(dst, src *Vector, rows Picks) (nulls bool) {
 		}
 		g.moved[x+1] = out[done] + movedBias
 		g.touched = append(g.touched, x+1)
-		done++
+		if done++; !sampled && out[done-1] == sampleValues-1 {
+			// Of amounts, say, only zero comes often.
+			sampled, g.dict.off = true, g.dict.off || done < 2*sampleValues && repeated(out[:done]) < sampleRepeats
+		}
 	}
 	for _, at := range g.touched {
 		g.moved[at] = 0
@@ -111,6 +114,17 @@ func (g *Gatherer) Gather(dst, src *Vector, rows Picks) (nulls bool) {
 	before := dst.Values()
 	dst.copyValues(src, out[done:])
 	return nulls || dst.Values()-before < len(out)-done
+}
+
+// repeated counts the values that more than one of the indices has. They must be below sampleValues.
+func repeated(indices []int32) (n int) {
+	var uses [sampleValues + 1]int16
+	for _, x := range indices {
+		if uses[x+1]++; uses[x+1] == 2 {
+			n++
+		}
+	}
+	return n
 }
 
 // translate replaces indices by where their values have moved, up to the first

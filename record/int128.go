@@ -45,29 +45,13 @@ func (x int128) appendTo(dst []byte) []byte {
 	return append(dst, x.big().String()...)
 }
 
-// addDecimal appends a value and returns its index.
-func (v *Vector) addDecimal(x int128, t Type) int32 {
-	if t.Precision <= maxIntDigits {
-		v.Ints = append(v.Ints, int64(x.lo))
-		return int32(len(v.Ints) - 1)
-	}
-	// The bytes that the type has no room for are shifted out, and what follows them is cut off.
-	at, size := len(v.Blobs.Data), t.DecimalSize()
-	spare := uint(16-size) * 8
-	data := binary.BigEndian.AppendUint64(v.Blobs.Data, x.hi<<spare|x.lo>>(64-spare))
-	v.Blobs.Data = binary.BigEndian.AppendUint64(data, x.lo<<spare)[:at+size]
-	v.Blobs.End()
-	return int32(v.Blobs.Len() - 1)
+// appendBytes appends x as big-endian two's complement of 9 to 16 bytes.
+func (x int128) appendBytes(dst []byte, size int) []byte {
+	dst = binary.BigEndian.AppendUint64(dst, x.hi<<(8*(16-size)))[:len(dst)+size-8]
+	return binary.BigEndian.AppendUint64(dst, x.lo)
 }
 
-func (v *Vector) decimalAt(i int, t Type) int128 {
-	if t.Precision <= maxIntDigits {
-		return int128Of(v.Ints[i])
-	}
-	b := v.Blobs.At(i)
-	x := int128Of(int64(int8(b[0])))
-	for _, c := range b[1:] {
-		x = int128{x.hi<<8 | x.lo>>56, x.lo<<8 | uint64(c)}
-	}
-	return x
+// int128From reads what appendBytes wrote.
+func int128From(b []byte) int128 {
+	return int128{uint64(int64(binary.BigEndian.Uint64(b)) >> (8 * (16 - len(b)) & 63)), binary.BigEndian.Uint64(b[len(b)-8:])}
 }

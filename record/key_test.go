@@ -108,19 +108,25 @@ func TestWhichSpellingsAreOneKey(t *testing.T) {
 
 func TestSortIsStable(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		stems := rapid.SliceOfN(rapid.StringMatching(`[\x00a]{0,17}`), 1, 4).Draw(t, "stems")
+		letters := rapid.SampledFrom([]string{`[\x00ab]`, `[0-9]`, `[ -~]`}).Draw(t, "letters")
+		stems := rapid.SliceOfN(rapid.StringMatching(letters+`{0,17}`), 1, 4).Draw(t, "stems")
+		ends := rapid.StringMatching(letters + rapid.SampledFrom([]string{`{0,2}`, `{3}`, `{9}`, `{6,9}`}).Draw(t, "sizes"))
 		var keys record.Blobs
 		var got []int32
 		for i := range rapid.IntRange(0, 400).Draw(t, "rows") {
-			keys.Add([]byte(rapid.SampledFrom(stems).Draw(t, "stem") + rapid.StringMatching(`[\x00ab]{0,2}`).Draw(t, "end")))
+			keys.Add([]byte(rapid.SampledFrom(stems).Draw(t, "stem") + ends.Draw(t, "end")))
 			got = append(got, int32(i))
 		}
 		byKey := func(i, j int32) int { return bytes.Compare(keys.At(int(i)), keys.At(int(j))) }
 		slices.SortStableFunc(got[:len(got)*rapid.SampledFrom([]int{0, 5, 8, 9, 10}).Draw(t, "tenths in order")/10], byKey)
 		want := slices.Clone(got)
 		slices.SortStableFunc(want, byKey)
-		if new(record.Sorter).Sort(&keys, got); !slices.Equal(got, want) {
+		distinct := new(record.Sorter).Sort(&keys, got)
+		if !slices.Equal(got, want) {
 			t.Fatalf("order = %v, want %v", got, want)
+		}
+		if different := slices.CompactFunc(want, func(i, j int32) bool { return byKey(i, j) == 0 }); distinct && len(different) < len(got) {
+			t.Fatalf("%d keys pass for distinct, and only %d are", len(got), len(different))
 		}
 	})
 }

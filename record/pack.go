@@ -11,7 +11,7 @@ import (
 
 // A packed chunk is some rows of a column, in a layout that costs little to write and to read:
 //
-//	uvarint  how many values it holds itself
+//	uvarint  twice the number of values that it holds itself, and one more if they are strings
 //	numbers  each row's code, unless every row has a value of its own
 //	numbers  those values; or their sizes, and then their bytes
 //
@@ -86,7 +86,7 @@ func (p *Packer) appendChunk(dst []byte, src *Vector, rows []int32) []byte {
 		p.own.copyValues(src, owned)
 	}
 
-	if dst = binary.AppendUvarint(dst, uint64(p.own.Values())); p.own.Values() < len(rows) {
+	if dst = binary.AppendUvarint(dst, uint64(2*p.own.Values()+min(p.own.Blobs.Len(), 1))); p.own.Values() < len(rows) {
 		dst = appendNumbers(dst, picked)
 	}
 	if p.own.Blobs.Len() == 0 {
@@ -128,7 +128,7 @@ func code(indices, owned, codes []int32) (n int32) {
 // The caller vouches for the chunk, by a checksum.
 func (v *Vector) Unpack(chunk []byte, rows int, from, to Type, lexicon int32) {
 	count, size := binary.Uvarint(chunk)
-	own, base, out := int(count), int32(v.Values()), v.Grow(rows)
+	own, strings, base, out := int(count/2), count%2 == 1, int32(v.Values()), v.Grow(rows)
 	if chunk = chunk[size:]; own == rows {
 		for i := range out {
 			out[i] = base + int32(i)
@@ -144,17 +144,17 @@ func (v *Vector) Unpack(chunk []byte, rows int, from, to Type, lexicon int32) {
 	}
 	switch {
 	case own == 0:
-	case from == to:
-		v.unpackValues(chunk, own, from)
+	case from == to && (strings && len(v.Ints) == 0 || !strings && v.Blobs.Len() == 0):
+		v.unpackValues(chunk, own, strings)
 	default:
-		var narrow Vector
-		narrow.unpackValues(chunk, own, from)
-		v.Append(&narrow, from, to)
+		var other Vector
+		other.unpackValues(chunk, own, strings)
+		v.Append(&other, from, to)
 	}
 }
 
-func (v *Vector) unpackValues(data []byte, n int, t Type) {
-	if !t.InBlobs() {
+func (v *Vector) unpackValues(data []byte, n int, strings bool) {
+	if !strings {
 		readNumbers(v.GrowInts(n), data)
 		return
 	}

@@ -58,8 +58,8 @@ func (t *Totals) Add(b *Batch) {
 				sum = new(big.Int)
 				t.sums[account] = sum
 			}
-			if c.Type.InBlobs() {
-				sum.Add(sum, v.decimalAt(int(at), c.Type).big())
+			if len(v.Ints) == 0 {
+				sum.Add(sum, v.decimalAt(int(at)).big())
 			} else {
 				sum.Add(sum, small.SetInt64(v.Ints[at]))
 			}

@@ -46,19 +46,19 @@ func (t Type) String() string {
 	return string(t.Kind)
 }
 
-// InBlobs tells whether a [Vector] of this type keeps its values in Blobs, and
-// not in Ints.
-func (t Type) InBlobs() bool {
-	return t.IsText() || t.Kind == Binary || t.Kind == Decimal && t.Precision > maxIntDigits
-}
+// InBlobs tells whether a [Vector] of this type always keeps its values in Blobs.
+func (t Type) InBlobs() bool { return t.IsText() || t.Kind == Binary }
+
+// IsWide tells whether this is a decimal whose values may not fit an int64.
+func (t Type) IsWide() bool { return t.Kind == Decimal && t.Precision > maxIntDigits }
 
 // IsText tells whether values are UTF-8 text.
 func (t Type) IsText() bool {
 	return t.Kind == Char || t.Kind == Text || t.Kind == DecFloat || t.Kind == TimeText
 }
 
-// DecimalSize is the size in bytes of a decimal that is kept in Blobs, as
-// big-endian two's complement.
+// DecimalSize is the size in bytes of a wide decimal, as big-endian
+// two's complement.
 func (t Type) DecimalSize() int {
 	const milliBitsPerDigit = 3322
 	return (t.Precision*milliBitsPerDigit/1000+1)/8 + 1

@@ -135,6 +135,27 @@ func TestDecimalsWidenAndAreNeverRounded(t *testing.T) {
 	})
 }
 
+// A column whose values hardly repeat is read in another way, from some row on.
+func TestDecimalsConvertAlikeAmongManyOthers(t *testing.T) {
+	many := make([]string, 1100)
+	for i := range many {
+		many[i] = fmt.Sprint(i)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		scale := rapid.SampledFrom([]int{0, 2, 3, 7, 14, 18, 20}).Draw(t, "scale")
+		of := decimal(scale+rapid.SampledFrom([]int{4, 11, 18}).Draw(t, "whole"), scale)
+		cells := rapid.SliceOfN(rapid.OneOf(
+			rapid.StringMatching(`-?[0-9]{0,16}(\.[0-9]{0,9})?`), rapid.StringMatching(`[-+ 0-9.:/é]{0,8}`), rapid.StringMatching(`[0-9]{0,9}[-./:][0-9.]{0,9}`),
+		), 1, 30).Draw(t, "cells")
+		few, all := convert(t, of, cells...), convert(t, of, slices.Concat(many, cells)...)
+		for row, cell := range cells {
+			if got, want := spell(all, len(many)+row), spell(few, row); got != want {
+				t.Fatalf("%q became %s in %v, want %s", cell, got, of, want)
+			}
+		}
+	})
+}
+
 func TestDecimalSizesAreTheLeastThatFit(t *testing.T) {
 	for precision := 19; precision <= record.MaxPrecision; precision++ {
 		bits := rational(fmt.Sprintf("1e%d", precision)).Num().BitLen() + 1

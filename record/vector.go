@@ -84,7 +84,8 @@ const Null int32 = -1
 // Vector is one column of some rows. Each row is an index into a list of
 // values, which rows may share, so that a value is converted and hashed once
 // and not once a row. [Type.InBlobs] says which list is in use; a Float is in
-// Ints as its bits.
+// Ints as its bits. Wide decimals are in Ints unless one does not fit, and
+// [Vector.AppendWide] gives them in either case.
 type Vector struct {
 	Index []int32
 	Ints  []int64
@@ -130,14 +131,10 @@ func (v *Vector) Append(src *Vector, from, to Type) {
 	for i, x := range src.Index {
 		rows[i] = (x + base) | x>>31
 	}
-	if from.Kind == Decimal && from != to {
-		for i := range src.Values() {
-			v.addDecimal(src.decimalAt(i, from).shift(to.Scale-from.Scale), to)
-		}
-		return
+	if !v.appendDecimals(src, from, to) {
+		v.Ints = append(v.Ints, src.Ints...)
+		v.Blobs.Append(&src.Blobs)
 	}
-	v.Ints = append(v.Ints, src.Ints...)
-	v.Blobs.Append(&src.Blobs)
 }
 
 // Same tells whether two rows hold the same value, or are both null.

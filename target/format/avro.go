@@ -49,6 +49,9 @@ func appendAvro(dst []byte, v *record.Vector, i int, t record.Type) []byte {
 	if t.InBlobs() {
 		return appendAvroBytes(dst, v.Blobs.At(i))
 	}
+	if t.IsWide() {
+		return v.AppendWide(binary.AppendVarint(dst, int64(t.DecimalSize())), t, int32(i))
+	}
 	switch x := v.Ints[i]; t.Kind {
 	case record.Boolean:
 		return append(dst, byte(x))
