@@ -72,7 +72,7 @@ func (c *coder) encode(whole *record.Vector, rows record.Picks, t record.Type, c
 	if n := v.Values(); n > 0 && n <= len(present)/2 && t.Kind != record.Boolean {
 		encoding = format.RLEDictionary
 		c.page = appendPlain(c.page[:0], v, t, c.upTo(n))
-		if err := c.writePage(&out, pageHeader{dictionary: true, values: n}, codec); err != nil {
+		if err := c.writePage(&out, pageHeader{dictionary: true, values: n}, t, codec); err != nil {
 			return chunk{}, err
 		}
 		out.dictSize = len(c.pages)
@@ -92,13 +92,13 @@ func (c *coder) encode(whole *record.Vector, rows record.Picks, t record.Type, c
 			return chunk{}, err
 		}
 	}
-	err = c.writePage(&out, pageHeader{values: len(v.Index), nulls: out.nulls, encoding: encoding}, codec)
+	err = c.writePage(&out, pageHeader{values: len(v.Index), nulls: out.nulls, encoding: encoding}, t, codec)
 	out.data = bytes.Clone(c.pages)
 	return out, err
 }
 
-// appendIndices adds places in a dictionary to the page. Where a sample of them shows
-// few runs, they are packed as one, which is several times faster than looking for runs.
+// appendIndices adds places in a dictionary to the page. Where a sample shows
+// that they are not nearly all runs, they are packed as one: that is faster, and compresses as well.
 func (c *coder) appendIndices(indices []int32, width int) (err error) {
 	const group, stride = 8, 64
 	c.page = append(c.page, byte(width))
@@ -108,7 +108,7 @@ func (c *coder) appendIndices(indices []int32, width int) (err error) {
 			runs++
 		}
 	}
-	if runs*stride*group < whole {
+	if runs*stride < whole*7/8 {
 		c.page = record.AppendBits(binary.AppendUvarint(c.page, uint64(whole/group)<<1|1), indices[:whole], width)
 		indices = indices[whole:]
 	}
@@ -130,8 +130,12 @@ func (c *coder) splitNulls(index []int32) []int32 {
 	return present[:n]
 }
 
-func (c *coder) writePage(out *chunk, h pageHeader, codec Codec) error {
-	body, err := c.compress(codec, c.page)
+func (c *coder) writePage(out *chunk, h pageHeader, t record.Type, codec Codec) error {
+	compress := c.compress
+	if h.encoding == format.Plain && !t.InBlobs() {
+		compress = c.compressNumbers
+	}
+	body, err := compress(codec, c.page)
 	start := len(c.pages)
 	c.pages = h.appendTo(c.pages, len(c.page), len(body))
 	out.rawSize += len(c.pages) - start + len(c.page)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/huff0"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
@@ -55,6 +56,7 @@ type compressor struct {
 	zstdOut *zstd.Encoder
 	zstdIn  *zstd.Decoder
 	gzipOut *gzip.Writer
+	table   huff0.Scratch
 	buf     []byte
 }
 

@@ -66,12 +66,12 @@ func readPlain(v *record.Vector, t record.Type, page []byte, n int) error {
 			values[i] = int64(page[i/8] >> (i % 8) & 1)
 		}
 	case format.Int32:
-		values := v.GrowInts(len(page)/4)
+		values := v.GrowInts(len(page) / 4)
 		for i := range values {
 			values[i] = int64(int32(binary.LittleEndian.Uint32(page[4*i:])))
 		}
 	default:
-		values := v.GrowInts(len(page)/8)
+		values := v.GrowInts(len(page) / 8)
 		for i := range values {
 			values[i] = int64(binary.LittleEndian.Uint64(page[8*i:]))
 		}
