@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	_ "embed"
 	"fmt"
 	"maps"
@@ -19,18 +20,22 @@ type templateSet struct {
 	Tables yaml.Node `yaml:"tables"`
 }
 
-func readTemplates() (set templateSet) {
-	if err := yaml.Unmarshal(templatesFile, &set); err != nil {
+func readTemplates(text []byte) (set templateSet) {
+	if err := yaml.Unmarshal(text, &set); err != nil {
 		panic(fmt.Sprintf("the embedded templates.yaml: %v", err))
 	}
 	return set
 }
 
 // Templates returns the names that [Addition.Template] takes.
-func Templates() []string { return slices.Sorted(maps.Keys(readTemplates().Processes)) }
+func Templates() []string {
+	// Every command asks, and most of the file is its tables.
+	processes, _, _ := bytes.Cut(templatesFile, []byte("\ntables:"))
+	return slices.Sorted(maps.Keys(readTemplates(processes).Processes))
+}
 
 func templateEntities(name string) (entities []newEntity, err error) {
-	set := readTemplates()
+	set := readTemplates(templatesFile)
 	wanted, known := set.Processes[strings.ToLower(name)]
 	if !known {
 		return nil, usagef("there is no template %q; %s", name, suggest(name, Templates()))

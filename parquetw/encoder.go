@@ -100,8 +100,18 @@ func (e *Encoder) Encode(parts []Part, columns []record.Column, groups [][]int32
 // Decode returns the given rows, as one vector for each column.
 func (e *Encoder) Decode(parts []Part, columns []record.Column, rows []int32) ([]record.Vector, error) {
 	out, picks := make([]record.Vector, len(columns)), record.PicksOf(rows)
+	// A row group holds no value that its rows do not use.
+	all := false
+	if len(parts) == 1 {
+		g, is := parts[0].(*RowGroup)
+		all = is && picks.AreFirst(g.Rows)
+	}
 	return out, e.eachColumn(parts, columns, func(c *coder, col int, whole *record.Vector) error {
-		c.gatherer.Gather(&out[col], whole, picks)
+		if all {
+			out[col] = whole.Clone()
+		} else {
+			c.gatherer.Gather(&out[col], whole, picks)
+		}
 		return nil
 	})
 }

@@ -35,7 +35,7 @@ func (e *Encoder) Learn(parts []Part, columns []record.Column, rows []int32) (*L
 			present += int(x>>31) + 1
 		}
 		if v.Index = nil; v.Values() <= min(present/2, lexiconValues) && len(v.Blobs.Data) <= lexiconBytes {
-			l.Values[col].Append(&v, columns[col].Type, columns[col].Type)
+			l.Values[col] = v.Clone()
 		}
 		return nil
 	})

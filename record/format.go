@@ -12,11 +12,11 @@ func (v *Vector) Format(row int, t Type) (string, bool) {
 	if v.Index[row] == Null {
 		return "", false
 	}
-	return string(v.AppendValue(nil, int(v.Index[row]), t)), true
+	return string(v.AppendValue(nil, int(v.Index[row]), &t)), true
 }
 
 // AppendValue appends one of the vector's values as Format spells it.
-func (v *Vector) AppendValue(dst []byte, i int, t Type) []byte {
+func (v *Vector) AppendValue(dst []byte, i int, t *Type) []byte {
 	switch {
 	case t.IsText():
 		return append(dst, v.Blobs.At(i)...)

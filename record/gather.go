@@ -25,6 +25,9 @@ func PicksOf(rows []int32) Picks {
 	return p
 }
 
+// AreFirst tells whether the picks are the first n rows, in order, and not just a few.
+func (p Picks) AreFirst(n int) bool { return len(p.Rows) == n && len(p.ends) == 1 && p.Rows[0] == 0 }
+
 // look sets out to the picked rows' indices.
 func (p Picks) look(out, index []int32) {
 	if p.ends == nil {

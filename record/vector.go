@@ -101,6 +101,11 @@ func (v *Vector) Reset() {
 	v.Blobs.Reset()
 }
 
+// Clone returns a copy that shares no memory.
+func (v *Vector) Clone() Vector {
+	return Vector{slices.Clone(v.Index), slices.Clone(v.Ints), Blobs{slices.Clone(v.Blobs.Offsets), slices.Clone(v.Blobs.Data)}}
+}
+
 // Grow adds n rows and returns their indices for the caller to set.
 func (v *Vector) Grow(n int) []int32 {
 	at := len(v.Index)

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // SyncFolder makes the names in a folder durable.
@@ -88,8 +90,9 @@ func Leftovers(path string) (paths []string) {
 // File is a new file that goes to disk while it is being written, which leaves
 // Close little to wait for.
 type File struct {
-	f             *os.File
-	size, started int64
+	f        *os.File
+	unsynced int
+	syncing  errgroup.Group
 }
 
 // Create makes a file that must not be there yet.
@@ -98,20 +101,21 @@ func Create(path string, perm fs.FileMode) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &File{f: f}, nil
+	file := &File{f: f}
+	file.syncing.SetLimit(1)
+	return file, nil
 }
 
 func (f *File) Write(data []byte) (int, error) {
 	n, err := f.f.Write(data)
-	if f.size += int64(n); f.size-f.started >= 2<<20 {
-		startWriting(f.f, f.started, f.size-f.started)
-		f.started = f.size
+	if f.unsynced += n; f.unsynced >= 4<<20 && f.syncing.TryGo(f.f.Sync) {
+		f.unsynced = 0
 	}
 	return n, err
 }
 
 // Close makes the content durable.
-func (f *File) Close() error { return errors.Join(f.f.Sync(), f.f.Close()) }
+func (f *File) Close() error { return errors.Join(f.f.Sync(), f.syncing.Wait(), f.f.Close()) }
 
 // WriteFile puts what write writes at path, whole or not at all.
 func WriteFile(path string, perm fs.FileMode, write func(io.Writer) error) error {

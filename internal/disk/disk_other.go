@@ -2,11 +2,6 @@
 
 package disk
 
-import (
-	"errors"
-	"os"
-)
-
-func startWriting(*os.File, int64, int64) {}
+import "errors"
 
 func exchange(string, string) error { return errors.ErrUnsupported }

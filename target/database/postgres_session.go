@@ -98,7 +98,7 @@ func (l *lines) Read(into []byte) (int, error) {
 const zeroByte = "\uFFFD00"
 
 // appendCopied spells a value in COPY's text format.
-func appendCopied(dst []byte, v *record.Vector, i int, t record.Type) []byte {
+func appendCopied(dst []byte, v *record.Vector, i int, t *record.Type) []byte {
 	if t.Kind == record.Binary {
 		return hex.AppendEncode(append(dst, `\\x`...), v.Blobs.At(i))
 	}

@@ -45,7 +45,7 @@ type session interface {
 }
 
 // appendCell is [record.Vector.AppendValue], which has no text for a time in microseconds.
-func appendCell(dst []byte, v *record.Vector, i int, t record.Type) []byte {
+func appendCell(dst []byte, v *record.Vector, i int, t *record.Type) []byte {
 	if t.Kind != record.TimeMicros {
 		return v.AppendValue(dst, i, t)
 	}

@@ -140,5 +140,5 @@ func value(v *record.Vector, i int, t record.Type) any {
 	case record.Timestamp:
 		return time.UnixMicro(v.Ints[i]).UTC()
 	}
-	return string(appendCell(nil, v, i, t))
+	return string(appendCell(nil, v, i, &t))
 }

@@ -116,7 +116,7 @@ func (w *writer) length(v *record.Vector, i int, t record.Type) (n int) {
 	case t.Kind == record.Binary:
 		return len(v.Blobs.At(i))
 	case !t.IsText():
-		return len(appendCell(nil, v, i, t))
+		return len(appendCell(nil, v, i, &t))
 	case w.Product == sqlconn.Postgres:
 		return utf8.RuneCount(bytes.ReplaceAll(v.Blobs.At(i), []byte{0}, []byte(zeroByte)))
 	}

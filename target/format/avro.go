@@ -44,13 +44,13 @@ func NewAvro(columns []record.Column) (s *Speller, schema string, err error) {
 }
 
 // appendAvro appends the second branch of a union. Avro's whole numbers are Go's varints.
-func appendAvro(dst []byte, v *record.Vector, i int, t record.Type) []byte {
+func appendAvro(dst []byte, v *record.Vector, i int, t *record.Type) []byte {
 	dst = binary.AppendVarint(dst, 1)
 	if t.InBlobs() {
 		return appendAvroBytes(dst, v.Blobs.At(i))
 	}
 	if t.IsWide() {
-		return v.AppendWide(binary.AppendVarint(dst, int64(t.DecimalSize())), t, int32(i))
+		return v.AppendWide(binary.AppendVarint(dst, int64(t.DecimalSize())), *t, int32(i))
 	}
 	switch x := v.Ints[i]; t.Kind {
 	case record.Boolean:

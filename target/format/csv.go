@@ -9,7 +9,7 @@ import (
 )
 
 // appendPlain appends a value that is not text.
-func appendPlain(dst []byte, v *record.Vector, i int, t record.Type) []byte {
+func appendPlain(dst []byte, v *record.Vector, i int, t *record.Type) []byte {
 	if t.Kind == record.Binary {
 		return base64.StdEncoding.AppendEncode(dst, v.Blobs.At(i))
 	}
@@ -21,10 +21,12 @@ type csv struct {
 	// special marks the bytes that call for quotes.
 	special     [256]bool
 	spreadsheet bool
+	// usual is set for a delimiter that only text can hold.
+	usual bool
 }
 
 func newCSV(o Options, columns []record.Column) (s *Speller, header []byte) {
-	c := &csv{spreadsheet: o.Spreadsheet}
+	c := &csv{spreadsheet: o.Spreadsheet, usual: strings.ContainsAny(o.Delimiter[:1], ",;|\t")}
 	for _, b := range []byte{'"', '\r', '\n', o.Delimiter[0]} {
 		c.special[b] = true
 	}
@@ -36,12 +38,12 @@ func newCSV(o Options, columns []record.Column) (s *Speller, header []byte) {
 	return s, append(header, '\n')
 }
 
-func (c *csv) appendValue(dst []byte, v *record.Vector, i int, t record.Type) []byte {
+func (c *csv) appendValue(dst []byte, v *record.Vector, i int, t *record.Type) []byte {
 	if t.IsText() {
 		return c.appendText(dst, v.Blobs.At(i), c.spreadsheet && t.Kind != record.DecFloat)
 	}
 	at := len(dst)
-	if dst = appendPlain(dst, v, i, t); c.needsQuotes(dst[at:]) {
+	if dst = appendPlain(dst, v, i, t); (!c.usual || len(dst) == at) && c.needsQuotes(dst[at:]) {
 		return c.appendText(dst[:at], bytes.Clone(dst[at:]), false)
 	}
 	return dst

@@ -16,7 +16,7 @@ func NewJSON(columns []record.Column) *Speller {
 	return s
 }
 
-func appendJSON(dst []byte, v *record.Vector, i int, t record.Type) []byte {
+func appendJSON(dst []byte, v *record.Vector, i int, t *record.Type) []byte {
 	switch t.Kind {
 	case record.Binary, record.Date, record.Timestamp, record.TimeMillis:
 		return append(appendPlain(append(dst, '"'), v, i, t), '"')

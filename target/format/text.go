@@ -3,11 +3,9 @@ package format
 import (
 	"bufio"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
@@ -16,82 +14,6 @@ import (
 	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/record"
 )
-
-// Speller spells rows as CSV or JSON. A value that rows share is spelt once.
-type Speller struct {
-	columns []record.Column
-	// before holds what goes before each column's value, and after ends a row.
-	before      [][]byte
-	null, after string
-	value       func(dst []byte, v *record.Vector, i int, t record.Type) []byte
-	spelt       []speltColumn
-}
-
-// speltColumn holds a column's null and then its values, and where each row's is.
-type speltColumn struct {
-	cells record.Blobs
-	rows  []record.Span
-}
-
-// NewDelimited returns a speller of values with a delimiter between them.
-func NewDelimited(columns []record.Column, delimiter, null string, value func(dst []byte, v *record.Vector, i int, t record.Type) []byte) *Speller {
-	before := slices.Repeat([][]byte{[]byte(delimiter)}, len(columns))
-	before[0] = nil
-	return &Speller{columns: columns, before: before, null: null, value: value}
-}
-
-// Take makes the rows of one vector for each column those that AppendRow spells.
-func (s *Speller) Take(vectors []record.Vector) {
-	if s.spelt == nil {
-		s.spelt = make([]speltColumn, len(s.columns))
-	}
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for c, column := range s.columns {
-		workers.Go(func() error {
-			cells := s.spelt[c].cells
-			cells.Reset()
-			cells.Data = append(append(cells.Data, s.before[c]...), s.null...)
-			cells.End()
-			for i := range vectors[c].Values() {
-				cells.Data = s.value(append(cells.Data, s.before[c]...), &vectors[c], i, column.Type)
-				cells.End()
-			}
-			cells.Grow(0, shortCell)
-			rows := s.spelt[c].rows[:0]
-			if n := len(vectors[c].Index); cap(rows) < n {
-				// Columns that start alike within a page would push each other out of the processor's cache.
-				skew := c % 64 * 8
-				rows = make([]record.Span, skew, skew+n)[skew:]
-			}
-			for _, x := range vectors[c].Index {
-				rows = append(rows, record.Span{Start: cells.Offsets[x+1], End: cells.Offsets[x+2]})
-			}
-			s.spelt[c] = speltColumn{cells, rows}
-			return nil
-		})
-	}
-	_ = workers.Wait()
-}
-
-// shortCell is the size up to which a cell is moved as whole words.
-const shortCell = 32
-
-// AppendRow appends a row, without a line end.
-func (s *Speller) AppendRow(dst []byte, row int) []byte {
-	for i := range s.spelt {
-		c := &s.spelt[i]
-		cell := c.rows[row]
-		if at, size := len(dst), int(cell.End-cell.Start); size <= shortCell && cap(dst)-at >= shortCell {
-			words := [shortCell]byte(c.cells.Data[cell.Start : cell.Start+shortCell])
-			*(*[shortCell]byte)(dst[at : at+shortCell]) = words
-			dst = dst[:at+size]
-		} else {
-			dst = append(dst, c.cells.Data[cell.Start:cell.End]...)
-		}
-	}
-	return append(dst, s.after...)
-}
 
 // textEncoder puts head and tail around the rows, between before all but the first, and lineEnd after each.
 type textEncoder struct {
