@@ -52,7 +52,7 @@ type differ struct {
 
 // diff goes through all rows. The served ones must not change meanwhile.
 func (d *differ) diff(runs []run) error {
-	err := d.merge(runs, func(m *merge, rows []int32) error {
+	err := d.merge(runs, func(m *merge, rows []int32, _ func()) error {
 		if len(rows) == 0 {
 			return nil
 		}
@@ -256,7 +256,7 @@ func (so *sorter) keep(changes run, m *merge, differing [][2]int32) error {
 
 // applyRun makes a run's changes as it would a source's, a slab at a time.
 func (so *sorter) applyRun(changes run, see func(*record.Batch) error) (total Counts, err error) {
-	err = so.mergeOnce([]run{changes}, 1, func(m *merge, rows []int32) error {
+	err = so.mergeOnce([]run{changes}, 1, func(m *merge, rows []int32, _ func()) error {
 		b, err := m.decode(so.schema, rows)
 		if err == nil && see != nil {
 			err = see(b)

@@ -60,6 +60,7 @@ type Load struct {
 	served   bool
 	last     record.Sequence
 	pending  *merge
+	weight   int // the memory that it takes to write pending
 	receipts []Receipt
 	writing  lane.Lane
 }
@@ -90,7 +91,7 @@ func (s *Store) Load(read string) (*Load, error) {
 // until enough rows have come, or until Flush. A batch with no rows gives the
 // columns of a read that stays empty. After the last package only Finish is left.
 func (l *Load) Add(r Receipt, b *record.Batch, last bool) error {
-	before := l.pending.size
+	weight := 0
 	if b != nil && (b.Len() > 0 || l.Schema == 0) {
 		if err := l.adopt(b); err != nil {
 			return err
@@ -100,12 +101,15 @@ func (l *Load) Add(r Receipt, b *record.Batch, last bool) error {
 		}
 		l.Received += int64(b.Len())
 		l.pending.takeBatch(b)
+		// An encoder holds copies of the column that it works on.
+		weight = b.Size() + b.LargestColumn()
+		l.weight += weight
 	}
 	l.receipts, l.Ended = append(l.receipts, r), last
 	switch {
 	case last:
 		return l.Flush()
-	case l.pending.size+(l.pending.size-before)/2 >= l.store.options.RunBytes: // one more such would be further off
+	case l.weight+weight/2 >= l.store.options.RunBytes: // one more such would be further off
 		return l.startFlush()
 	}
 	return nil
@@ -153,7 +157,7 @@ func (l *Load) startFlush() error {
 	case len(rows) == 0:
 	case !l.reconciles() && len(l.Runs) == 0 && l.ascends(m, rows):
 		l.LastKey = append([]byte{}, m.Keys.At(int(rows[len(rows)-1]))...)
-		blocks, err = l.blocks(m, rows)
+		blocks, err = l.blocks(m, l.count(m, rows))
 	default:
 		// The last pieces must be stored before their memory takes these.
 		if l.writing.Finish(&err); err == nil {
@@ -167,7 +171,7 @@ func (l *Load) startFlush() error {
 		return err
 	}
 	state, receipts := l.LoadState, l.receipts
-	l.receipts = nil
+	l.receipts, l.weight = nil, 0
 	m.reset()
 	return l.writing.Next(func() error {
 		if sorted != nil {
@@ -202,13 +206,17 @@ func (l *Load) ascends(m *merge, rows []int32) bool {
 	return l.Ended || late <= len(rows)/8
 }
 
-// blocks counts and encodes rows that no earlier row shares a key with.
-func (l *Load) blocks(m *merge, rows []int32) ([]newPiece, error) {
+// count counts and returns those that are to be stored of rows that no earlier row shares a key with.
+func (l *Load) count(m *merge, rows []int32) []int32 {
 	rows = slices.DeleteFunc(m.present(rows), func(row int32) bool { return m.Ops[row] == record.Optional })
 	l.Rows += int64(len(rows))
 	for _, row := range rows {
 		l.Rejected += int64(m.Rejected[row])
 	}
+	return rows
+}
+
+func (l *Load) blocks(m *merge, rows []int32) ([]newPiece, error) {
 	return m.bases(l.schema, rows, l.store.options.BlockRows, l.last)
 }
 

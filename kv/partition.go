@@ -42,7 +42,7 @@ func (o *View) EachPartition(
 	if len(runs) == 1 {
 		return p.copy(runs[0], emit)
 	}
-	return p.merge(runs, func(m *merge, rows []int32) error {
+	return p.merge(runs, func(m *merge, rows []int32, _ func()) error {
 		groups := p.groups(m, rows, layout)
 		return m.emitGroups(layout, groups, func(i int, g *parquetw.RowGroup) error { return emit(p.nameOf(m.Keys.At(int(groups[i][0]))), g) })
 	})

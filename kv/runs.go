@@ -135,7 +135,7 @@ func (so *sorter) learn(m *merge, rows []int32) error {
 	}
 	so.lexicon = lexicon
 	return so.scratch.update(func(tx *bolt.Tx) error {
-		b, err := tx.CreateBucket(lexiconBucket)
+		b, err := tx.CreateBucketIfNotExists(lexiconBucket)
 		if err != nil {
 			return err
 		}

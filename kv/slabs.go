@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	bolt "go.etcd.io/bbolt"
+	"golang.org/x/sync/errgroup"
 
-	"github.com/spile-agent/spile/internal/lane"
 	"github.com/spile-agent/spile/parquetw"
 	"github.com/spile-agent/spile/record"
 )
@@ -19,9 +21,12 @@ const (
 	slabBytes  = 14 << 20
 )
 
+// emitter takes a slab's rows. The next slab's call may start once it has returned, or has called endTurn.
+type emitter func(m *merge, rows []int32, endTurn func()) error
+
 // merge calls emit with the last row of each key, in key order, a slab at a
 // time. The runs are in arrival order and stay as they are.
-func (so *sorter) merge(runs []run, emit func(m *merge, rows []int32) error) error {
+func (so *sorter) merge(runs []run, emit emitter) error {
 	so.arena = nil
 	fanIn := so.store.options.FanIn
 	for at := 0; len(runs) > fanIn; at++ {
@@ -34,7 +39,7 @@ func (so *sorter) merge(runs []run, emit func(m *merge, rows []int32) error) err
 		if err != nil {
 			return err
 		}
-		err = so.mergeOnce(runs[at:at+n], slabBlocks, func(m *merge, rows []int32) error { return so.extend(joined, m, rows) })
+		err = so.mergeOnce(runs[at:at+n], slabBlocks, func(m *merge, rows []int32, _ func()) error { return so.extend(joined, m, rows) })
 		if err != nil {
 			return err
 		}
@@ -104,33 +109,48 @@ type slab struct {
 }
 
 // mergeOnce gives emit one slab of up to so many blocks' rows while it prepares the next.
-func (so *sorter) mergeOnce(runs []run, blocks int, emit func(m *merge, rows []int32) error) (err error) {
-	r := slabReader{sorter: so, readers: make([]runReader, len(runs)), most: blocks * so.store.options.BlockRows, columns: map[uint32][]record.Column{}}
+func (so *sorter) mergeOnce(runs []run, blocks int, emit emitter) error {
+	r := slabReader{
+		sorter: so, readers: make([]runReader, len(runs)), most: blocks * so.store.options.BlockRows,
+		columns: map[uint32][]record.Column{}, lexicon: so.lexicon,
+	}
 	for i := range runs {
 		r.readers[i].run = runs[i]
 		if _, err := r.readers[i].read(); err != nil {
 			return err
 		}
 	}
-	var preparing lane.Lane
-	defer preparing.Finish(&err)
-	var ready *slab
-	for spare := []*slab{{merge: so.store.newMerge()}, {merge: so.store.newMerge()}}; ; slices.Reverse(spare) {
-		if preparing.Finish(&err); err != nil {
-			return err
+	var filling, turn sync.Mutex
+	var failed atomic.Bool
+	step := func(s *slab) (more bool, err error) {
+		filling.Lock()
+		if more = !failed.Load() && earliest(r.readers) >= 0; more {
+			err = r.fill(s)
 		}
-		more := earliest(r.readers) >= 0
-		if next := spare[0]; more {
-			_ = preparing.Next(func() error { return r.fill(next) }) // the one before has succeeded
+		turn.Lock()
+		endTurn := sync.OnceFunc(turn.Unlock)
+		defer endTurn()
+		if err != nil {
+			failed.Store(true)
 		}
-		if ready != nil {
-			err = emit(ready.merge, ready.rows)
-			ready.reset()
+		if filling.Unlock(); more && !failed.Load() {
+			if err = emit(s.merge, s.rows, endTurn); err != nil {
+				failed.Store(true)
+			}
 		}
-		if ready = spare[0]; err != nil || !more {
-			return err
-		}
+		s.reset()
+		return more, err
 	}
+	var workers errgroup.Group
+	for range 2 {
+		workers.Go(func() (err error) {
+			for s, more := (&slab{merge: so.store.newMerge()}), true; more && err == nil; {
+				more, err = step(s)
+			}
+			return err
+		})
+	}
+	return workers.Wait()
 }
 
 type slabReader struct {
@@ -139,6 +159,7 @@ type slabReader struct {
 	most    int // rows in a slab
 	held    []heldPiece
 	columns map[uint32][]record.Column // by schema version
+	lexicon *parquetw.Lexicon          // the sorter's at the start, since emit may give it one
 }
 
 // take holds pieces in the order of their first keys, and returns the first key of the next, or nil.

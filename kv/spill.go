@@ -68,8 +68,12 @@ func (p *packer) pack(header, data []byte) ([][]byte, error) {
 	var workers errgroup.Group
 	for w := range min(len(p.scratch), len(chunks)) {
 		workers.Go(func() (err error) {
+			level := minlz.LevelSuperFast
 			for i, packed := w, &p.scratch[w]; err == nil && i < len(chunks); i += len(p.scratch) {
-				*packed, err = minlz.Encode((*packed)[:cap(*packed)], chunks[i], minlz.LevelSuperFast)
+				*packed, err = minlz.Encode((*packed)[:cap(*packed)], chunks[i], level)
+				if len(*packed) > spillChunk/8*7 {
+					level = minlz.LevelUncompressed // the rest would hardly shrink either
+				}
 				p.values[i+1] = appendSealed(p.values[i+1][:0], *packed)
 			}
 			return err

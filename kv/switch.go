@@ -96,12 +96,14 @@ func (l *Load) mergeRuns(empty bool) error {
 	if l.Generation, l.Rows, l.Rejected, l.Runs = merged.id, 0, 0, nil; empty {
 		runs = nil
 	}
-	err = l.merge(runs, func(m *merge, rows []int32) error {
+	err = l.merge(runs, func(m *merge, rows []int32, endTurn func()) error {
+		rows = l.count(m, rows)
+		endTurn()
 		blocks, err := l.blocks(m, rows)
 		if err != nil {
 			return err
 		}
-		return l.writing.Next(func() error { return merged.addBlocks(blocks) })
+		return merged.addBlocks(blocks)
 	})
 	if err != nil {
 		return err

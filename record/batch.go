@@ -71,6 +71,14 @@ func (b *Batch) Size() int {
 	return n
 }
 
+// LargestColumn returns the share of Size that the largest vector has.
+func (b *Batch) LargestColumn() (n int) {
+	for i := range b.Vectors {
+		n = max(n, b.Vectors[i].size())
+	}
+	return n
+}
+
 // BlankRemoved leaves each removed row only its key.
 func (b *Batch) BlankRemoved() {
 	for i := range b.Schema.Columns {
