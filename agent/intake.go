@@ -2,13 +2,10 @@ package agent
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/spile-agent/spile/kv"
 	"github.com/spile-agent/spile/record"
@@ -23,15 +20,16 @@ const (
 	// overlapCost is the memory, in packages' sizes, of reading one package
 	// while a second is decoded and a third applied.
 	overlapCost = 8
-	// Small batches queue up to these bounds, so that decoding goes on while many are encoded at once.
-	queuedPackages, queuedBytes = 16, 6 << 20
+	// So much may wait for each step. Decoding goes on while many small batches are encoded at once.
+	queuedPackages, queuedPackageBytes = 4, 4 << 20
+	queuedBatches, queuedBatchBytes    = 16, 6 << 20
 )
 
 // intake takes spilled packages, in order, through two goroutines: one decodes
 // while the other applies. After a failure the rest stay in the spill.
 type intake struct {
 	*round
-	toDecode    chan job
+	toDecode    queue
 	stopReading func(error)
 	received    atomic.Int64
 	// reloading is set where the user has asked for a full read that may have other keys and types.
@@ -50,7 +48,7 @@ type job struct {
 	pkg    source.Package
 	rows   source.Decoded
 	sent   []record.Op // of all rows, before any was filtered out
-	size   int64       // of the rows
+	size   int64       // of the package, and then of its rows
 	err    error
 	done   chan struct{}
 	action func() error // what to do before done is closed
@@ -65,29 +63,23 @@ func (r *round) startIntake(stopReading func(error)) (*intake, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &intake{round: r, toDecode: make(chan job), stopReading: stopReading, lastRead: state.Read, reloading: state.Reload}
+	in := &intake{round: r, toDecode: newQueue(queuedPackages, queuedPackageBytes), stopReading: stopReading, lastRead: state.Read, reloading: state.Reload}
 	known = shape.Unshaped(known)
-	toApply, room := make(chan job, queuedPackages), semaphore.NewWeighted(queuedBytes)
+	toApply := newQueue(queuedBatches, queuedBatchBytes)
 	go func() {
-		defer close(toApply)
-		for j := range in.toDecode {
-			if j.done == nil {
+		defer close(toApply.jobs)
+		for j := range in.toDecode.jobs {
+			if in.toDecode.release(j.size); j.done == nil {
 				known = r.decode(&j, known)
 			}
-			j.size = min(j.size, queuedBytes)
-			_ = room.Acquire(context.Background(), j.size) // it fails only when its context ends
-			if toApply <- j; j.size == queuedBytes {
-				// No more is decoded until rows of that size are applied.
-				_ = room.Acquire(context.Background(), queuedBytes)
-				room.Release(queuedBytes)
-			}
+			toApply.put(j)
 		}
 	}()
 	go func() {
-		for j := range toApply {
+		for j := range toApply.jobs {
 			size := j.size
 			in.handle(j)
-			room.Release(size)
+			toApply.release(size)
 		}
 	}()
 	return in, nil
@@ -102,7 +94,7 @@ func (r *round) decode(j *job, known *record.Schema) *record.Schema {
 	case j.pkg.Spent <- j.pkg.Data:
 	default:
 	}
-	if j.pkg.Data = nil; j.err != nil || j.rows.Rows == nil {
+	if j.pkg.Data, j.size = nil, 0; j.err != nil || j.rows.Rows == nil {
 		return known
 	}
 	if j.rows.Rows.Len() > 0 && j.pkg.Phase != source.Keys {
@@ -117,7 +109,7 @@ func (r *round) decode(j *job, known *record.Schema) *record.Schema {
 
 func (in *intake) add(id uint64, p source.Package) {
 	size := int64(len(p.Data))
-	in.toDecode <- job{id: id, pkg: p}
+	in.toDecode.put(job{id: id, pkg: p, size: size})
 	if size < smallPackage || size > in.agent.Config.Memory/overlapCost {
 		_ = in.wait() // a failure has stopped the reading
 	}
@@ -126,7 +118,7 @@ func (in *intake) add(id uint64, p source.Package) {
 // after runs an action once all packages so far are applied, unless one failed.
 func (in *intake) after(action func() error) error {
 	done := make(chan struct{})
-	in.toDecode <- job{done: done, action: action}
+	in.toDecode.put(job{done: done, action: action})
 	<-done
 	return in.failure
 }
@@ -148,7 +140,7 @@ func (in *intake) unload() {
 // close stages what an unfinished full read has in memory, and returns the first failure.
 func (in *intake) close() error {
 	err := in.after(in.leaveLoad)
-	close(in.toDecode)
+	close(in.toDecode.jobs)
 	if in.load != nil {
 		err = cmp.Or(err, in.load.Close())
 	}

@@ -20,16 +20,17 @@ var collector struct {
 }
 
 // pace sets the collector's next goal. A small heap may double,
-// and a large one stays within the usual size while what is in use allows. A collection costs
+// and a large one grows by less and stays within the usual size while what is in use allows. A collection costs
 // little, since nearly all of the heap is buffers with no pointers.
 func pace() {
 	const least, usualBudget = 8 << 20, 256 << 20
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
-	live, budget := int64(sample[0].Value.Uint64()), cmp.Or(collector.budget.Load(), usualBudget)
+	live, budget := max(int64(sample[0].Value.Uint64()), least/2), cmp.Or(collector.budget.Load(), usualBudget)
 	usual := max(budget, usualBudget) / 256 * 91
 	// The rest of the budget is for the program itself, mapped pages, and the peak of a call.
-	percent, limit := 100+100*least/max(live, least/2), min(usual+max(live+least-usual, 0)*3/2, budget/8*5)
+	slack := min(live+least, max(3*least, live/4))
+	percent, limit := 100*slack/live, min(usual+max(live+least-usual, 0)*3/2, budget/8*5)
 	if collector.frugal.Load() {
 		percent, limit = 25, budget/32*15
 	}
