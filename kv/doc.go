@@ -8,7 +8,7 @@
 //	meta/notes           sealed bytes that belong to the source
 //	schemas/VERSION      sealed JSON of a record.Schema
 //	spill/ID/0           the package's sealed header
-//	spill/ID/1, 2, …     the package, as sealed MinLZ blocks
+//	spill/ID/1, 2, …     the package, as sealed MinLZ blocks or ZSTD frames
 //	aside/ID/…           packages that a reload set aside, as in spill
 //	rows/GENERATION/"k"+FIRST KEY/0        a block's base piece
 //	rows/GENERATION/"k"+FIRST KEY/COUNTER  its overlay pieces

@@ -48,7 +48,7 @@ func openState(path string, options bolt.Options) (*file, error) {
 // openFile does not wait for a lock.
 func openFile(path string, options bolt.Options) (*file, error) {
 	f := &file{path: path}
-	options.Timeout, options.FreelistType, options.InitialMmapSize = time.Nanosecond, bolt.FreelistMapType, firstMap
+	options.Timeout, options.FreelistType, options.InitialMmapSize = time.Nanosecond, bolt.FreelistMapType, max(options.InitialMmapSize, firstMap)
 	err := f.guard(func() (err error) {
 		f.db, err = openCurrent(path, options)
 		switch {

@@ -5,14 +5,9 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"slices"
 
-	"github.com/minio/minlz"
 	bolt "go.etcd.io/bbolt"
-	"golang.org/x/sync/errgroup"
 )
-
-const spillChunk = 512 << 10
 
 // Receipt names a spilled package for the transaction that takes it out.
 type Receipt struct {
@@ -51,37 +46,6 @@ func (s *Store) Spill(header, data []byte) (id uint64, err error) {
 	return id, err
 }
 
-// packer compresses and seals packages, and keeps its memory.
-type packer struct {
-	values  [][]byte
-	scratch [2][]byte
-}
-
-// pack returns a package's values, which are valid until the next call. The source waits meanwhile, so two cores share the work.
-func (p *packer) pack(header, data []byte) ([][]byte, error) {
-	chunks := slices.Collect(slices.Chunk(data, spillChunk))
-	for len(p.values) <= len(chunks) {
-		p.values = append(p.values, nil)
-	}
-	clear(p.values[len(chunks)+1:])
-	p.values[0] = seal(header)
-	var workers errgroup.Group
-	for w := range min(len(p.scratch), len(chunks)) {
-		workers.Go(func() (err error) {
-			level := minlz.LevelSuperFast
-			for i, packed := w, &p.scratch[w]; err == nil && i < len(chunks); i += len(p.scratch) {
-				*packed, err = minlz.Encode((*packed)[:cap(*packed)], chunks[i], level)
-				if len(*packed) > spillChunk/8*7 {
-					level = minlz.LevelUncompressed // the rest would hardly shrink either
-				}
-				p.values[i+1] = appendSealed(p.values[i+1][:0], *packed)
-			}
-			return err
-		})
-	}
-	return p.values[:len(chunks)+1], workers.Wait()
-}
-
 // Spilled lists the packages that were set aside, and then those that wait,
 // oldest first.
 func (s *Store) Spilled() (list []Spilled, err error) {
@@ -113,16 +77,14 @@ func (s *Store) Package(p Spilled) (data []byte, err error) {
 		if err != nil || len(l.Values) == 0 {
 			return cmp.Or(err, fmt.Errorf("package %d is not in the spill", p.ID))
 		}
-		var chunk []byte
 		for _, key := range l.Values[1:] {
 			packed, err := unsealed(t, parent, number(p.ID), key)
 			if err != nil {
 				return err
 			}
-			if chunk, err = minlz.Decode(chunk, packed); err != nil {
+			if data, err = appendUnpacked(data, packed); err != nil {
 				return err
 			}
-			data = append(data, chunk...)
 		}
 		return nil
 	})

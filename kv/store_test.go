@@ -144,8 +144,12 @@ func TestColumnsKeepTheirValuesThroughSchemaChanges(t *testing.T) {
 
 func TestSpillKeepsPackagesAsReceived(t *testing.T) {
 	r := newRig(t, t.TempDir(), kv.Options{})
-	data := make([]byte, 2<<20+5)
+	// Zeros, noise and digits are each stored in their own way.
+	data := make([]byte, 3<<20+5)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data[1<<19:])
+	for i := 2 << 20; i < len(data); i++ {
+		data[i] = '0' + data[i]%10
+	}
 	_, err := r.store.Spill([]byte("header"), data)
 	fixture.Check(t, err)
 	for _, aside := range []bool{false, true} {

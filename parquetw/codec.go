@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/huff0"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/spile-agent/spile/internal/huffman"
 )
 
 // Codec is a way to compress pages.
@@ -56,7 +57,7 @@ type compressor struct {
 	zstdOut *zstd.Encoder
 	zstdIn  *zstd.Decoder
 	gzipOut *gzip.Writer
-	table   huff0.Scratch
+	huffman huffman.Coder
 	buf     []byte
 }
 
@@ -87,6 +88,24 @@ func (z *compressor) compress(codec Codec, page []byte) (out []byte, err error) 
 		return page, nil
 	}
 	return z.buf, err
+}
+
+// compressNumbers is compress for a page of PLAIN numbers. Where a sample of it is as small
+// with only ZSTD's Huffman coding, it gets no more, in a third of the time.
+func (z *compressor) compressNumbers(codec Codec, page []byte) ([]byte, error) {
+	const sampleSize = 6 << 10
+	if codec == Zstd && len(page) >= 6*sampleSize {
+		sample := page[len(page)-sampleSize:]
+		searched, err := z.compress(codec, sample)
+		if err != nil {
+			return nil, err
+		}
+		if size := len(searched); len(z.huffman.Append(z.buf[:0], sample)) <= size+size/32 {
+			z.buf = z.huffman.Append(z.buf[:0], page)
+			return z.buf, nil
+		}
+	}
+	return z.compress(codec, page)
 }
 
 func (z *compressor) decompress(codec Codec, page []byte) (out []byte, err error) {
