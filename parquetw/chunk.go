@@ -59,19 +59,19 @@ func (c *coder) upTo(n int) []int32 {
 func (c *coder) encode(whole *record.Vector, rows record.Picks, t record.Type, codec Codec) (chunk, error) {
 	c.pages = c.pages[:0]
 	v := &c.group
-	nulls := c.gatherer.Gather(v, whole, rows)
+	values, nulls := c.gatherer.Look(v, whole, rows)
 	present := v.Index
 	if nulls {
 		present = c.splitNulls(v.Index)
 	}
 	out := chunk{nulls: len(v.Index) - len(present)}
-	out.min, out.max = bounds(v, t)
 
 	encoding := format.Plain
 	// Readers know no dictionary of booleans.
 	if n := v.Values(); n > 0 && n <= len(present)/2 && t.Kind != record.Boolean {
 		encoding = format.RLEDictionary
 		c.page = appendPlain(c.page[:0], v, t, c.upTo(n))
+		out.min, out.max = bounds(v, t, c.upTo(n))
 		if err := c.writePage(&out, pageHeader{dictionary: true, values: n}, t, codec); err != nil {
 			return chunk{}, err
 		}
@@ -86,7 +86,8 @@ func (c *coder) encode(whole *record.Vector, rows record.Picks, t record.Type, c
 	}
 	c.page = append(binary.LittleEndian.AppendUint32(c.page[:0], uint32(len(c.encoded))), c.encoded...)
 	if encoding == format.Plain {
-		c.page = appendPlain(c.page, v, t, present)
+		c.page = appendPlain(c.page, values, t, present)
+		out.min, out.max = bounds(values, t, present)
 	} else {
 		if err := c.appendIndices(present, bits.Len(uint(v.Values()-1))); err != nil {
 			return chunk{}, err

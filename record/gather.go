@@ -1,5 +1,7 @@
 package record
 
+import "slices"
+
 // movedBias keeps every index, Null too, above zero.
 const movedBias = 2
 
@@ -80,6 +82,16 @@ type Gatherer struct {
 // holds no value that its rows do not use. Where it has at most half as many
 // values as non-null rows, they are all different.
 func (g *Gatherer) Gather(dst, src *Vector, rows Picks) (nulls bool) {
+	values, nulls := g.Look(dst, src, rows)
+	if values == src {
+		dst.copyValues(src, dst.Index)
+	}
+	return nulls
+}
+
+// Look is Gather, but copies no values where the rows hardly share any. It returns
+// the vector whose values dst's indices mean, which is then src.
+func (g *Gatherer) Look(dst, src *Vector, rows Picks) (values *Vector, nulls bool) {
 	dst.Reset()
 	if n := src.Values() + 1; len(g.moved) < n {
 		g.moved = make([]int32, n+n/4)
@@ -114,9 +126,14 @@ func (g *Gatherer) Gather(dst, src *Vector, rows Picks) (nulls bool) {
 		g.moved[at] = 0
 	}
 	g.touched = g.touched[:0]
-	before := dst.Values()
-	dst.copyValues(src, out[done:])
-	return nulls || dst.Values()-before < len(out)-done
+	if done == len(out) {
+		return dst, nulls
+	}
+	dst.Reset()
+	if dst.Index = out; done > 0 {
+		rows.look(out, src.Index)
+	}
+	return src, slices.Contains(out, Null)
 }
 
 // repeated counts the values that more than one of the indices has. They must be below sampleValues.

@@ -175,7 +175,10 @@ func appendNumbers[T int32 | int64](dst []byte, numbers []T) []byte {
 	if len(numbers) == 0 {
 		return dst
 	}
-	least, greatest := Range(numbers)
+	least, greatest := numbers[0], numbers[0]
+	for _, x := range numbers {
+		least, greatest = min(least, x), max(greatest, x)
+	}
 	width := bits.Len64(uint64(int64(greatest) - int64(least)))
 	if least > 0 && width == bits.Len64(uint64(greatest)) {
 		least = 0
@@ -184,15 +187,6 @@ func appendNumbers[T int32 | int64](dst []byte, numbers []T) []byte {
 		numbers[i] -= least
 	}
 	return AppendBits(append(binary.AppendVarint(dst, int64(least)), byte(width)), numbers, width)
-}
-
-// Range returns the least and the greatest of some numbers.
-func Range[T int32 | int64](numbers []T) (least, greatest T) {
-	least, greatest = numbers[0], numbers[0]
-	for _, x := range numbers {
-		least, greatest = min(least, x), max(greatest, x)
-	}
-	return least, greatest
 }
 
 // AppendBits appends so many bits of each number, as Parquet packs them.
