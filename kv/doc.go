@@ -29,9 +29,14 @@
 //
 // A first full read is written as blocks of a generation that is not served yet,
 // for as long as its keys ascend. The rest goes as sorted runs to a scratch file,
-// laid out like rows/, and all is merged into another generation at the end. A
-// later read goes wholly into runs, which are merged against the served blocks;
-// the differences become one more run, and are then applied as changes.
+// and all is merged into another generation at the end. A later read goes wholly
+// into runs, which are merged against the served blocks; the differences become
+// one more run, and are then applied as changes.
+//
+// # The scratch file
+//
+//	rows/RUN/"k"+FIRST KEY   a small piece, whose body is packed
+//	lexicon/                 sealed JSON of the parquetw.Lexicon of all those bodies
 //
 // # A piece
 //
@@ -52,5 +57,5 @@
 //	         u16 for each row: number of rejects (when any row has some)
 //	         u32 for each row: where its key ends (when sizes differ)
 //	         the keys after the prefix
-//	         body: a parquetw row group of the schema's stored columns
+//	         body: the schema's stored columns, as a parquetw row group or packed
 package kv

@@ -243,7 +243,7 @@ func (l *Load) openScratch() error {
 	if _, err := os.Stat(l.store.scratchPath()); err != nil && len(l.Runs) > 0 {
 		return fmt.Errorf("%w: %w", ErrLoadLost, err)
 	}
-	scratch, err := openFile(l.store.scratchPath(), bolt.Options{InitialMmapSize: 16 * firstMap})
+	scratch, err := openFile(l.store.scratchPath(), bolt.Options{})
 	if err != nil {
 		return err
 	}

@@ -2,14 +2,16 @@ package kv
 
 import (
 	"os"
+	"strconv"
 	"unsafe"
 
 	bolt "go.etcd.io/bbolt"
 	"golang.org/x/sys/unix"
 )
 
-// firstMap is how much of a file is mapped at first. Each time that it outgrows the map, bbolt copies all that is being written.
-const firstMap = 64 << 20
+// firstMap is the least of a file that is mapped, where addresses have 64 bits. Each time that
+// a file outgrows its map, bbolt copies all that is being written.
+const firstMap = strconv.IntSize / 64 << 30
 
 // releasePages takes the mapped pages that a transaction has read out of the
 // process's resident memory. They stay in the page cache, and slices into them

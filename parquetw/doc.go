@@ -15,4 +15,6 @@
 //	codec name
 //	for each column: nulls, uncompressed size, dictionary page size,
 //	                 1 if there are bounds and else 0, minimum, maximum, chunk
+//
+// Rows that are only being sorted are packed instead; see [Encoder.Pack].
 package parquetw

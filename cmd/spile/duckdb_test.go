@@ -98,6 +98,9 @@ func TestDuckDBReadsEveryType(t *testing.T) {
 func (s *site) asSimulator(rows [][]string) [][]string {
 	slices.SortFunc(rows, slices.Compare)
 	column := slices.Index(s.entity.Columns(), "Float")
+	if column < 0 {
+		return rows
+	}
 	for _, row := range rows {
 		var f float64
 		if _, err := fmt.Sscan(row[column], &f); err == nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	_ "embed"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/spile-agent/spile/internal/fixture"
+	"github.com/spile-agent/spile/internal/huffman"
 	"github.com/spile-agent/spile/internal/readback"
 	"github.com/spile-agent/spile/internal/sapsim"
 )
@@ -137,6 +139,18 @@ func TestEnginesReadEveryType(t *testing.T) {
 		fixture.Check(t, os.Rename(part, fmt.Sprintf("%s.%010d.%010d.parquet", strings.TrimSuffix(own, ".parquet"), i+1, len(parts))))
 	}
 	s.readsCheckpoint()
+}
+
+// Only a page of thousands of amounts becomes a frame of ours.
+func TestEnginesReadLargePages(t *testing.T) {
+	readback.Peer(t, "spark-submit")
+	s := newSite(t, "I_SalesOrder", 6000)
+	s.spile("sync")
+	file, err := os.ReadFile(s.path("out/e.parquet"))
+	if fixture.Check(t, err); !bytes.Contains(file, new(huffman.Coder).Append(nil, []byte{0})[:6]) {
+		t.Error("no page has only Huffman coding")
+	}
+	s.enginesAgree(3, "snapshot")
 }
 
 func TestADeltaTableOutlivesWhatDeltaRsDoesToIt(t *testing.T) {

@@ -45,15 +45,30 @@ def deltalake():
     yield "tables/e in SQL", pa.table(QueryBuilder().register("e", table).execute("SELECT * FROM e").read_all()).to_pylist()
 
 
-def spark():
+def spark_session():
     from pyspark.sql import SparkSession
 
-    session = SparkSession.builder.config(map={
+    return SparkSession.builder.config(map={
         "spark.master": "local[1]", "spark.ui.enabled": False,
         "spark.driver.bindAddress": "127.0.0.1", "spark.driver.host": "127.0.0.1",
         # As in Spark 3, which refuses early dates from a file that does not name its calendar.
         "spark.sql.parquet.datetimeRebaseModeInRead": "EXCEPTION",
     }).getOrCreate()
+
+
+def snapshot():
+    import polars as pl
+    import pyarrow.parquet as pq
+
+    yield "pyarrow", pq.read_table("out/e.parquet").to_pylist()
+    yield "polars", pl.read_parquet("out/e.parquet").to_dicts()
+    session = spark_session()
+    yield "spark", session.read.parquet("out/e.parquet").toArrow().to_pylist()
+    session.stop()
+
+
+def spark():
+    session = spark_session()
     for path in "out/e.parquet", "parts":
         yield path, session.read.parquet(path).toArrow().to_pylist()
     changes = session.read.option("recursiveFileLookup", True).option("mergeSchema", True).parquet("drop/e")
