@@ -82,13 +82,14 @@ func newRun(f *file) (r run, err error) {
 
 // pieces packs rows for a run. They are valid until the next call.
 func (so *sorter) pieces(m *merge, rows []int32) ([]newPiece, error) {
-	if err := so.learn(m, rows); err != nil {
+	if err := so.learn(m, rows); err != nil || len(rows) == 0 {
 		return nil, err
 	}
 	// A packed row is about its values, and a byte for each column in place of an index of four.
 	rowBytes := max(m.size/m.Len()-3*len(so.schema.Columns), len(so.schema.Columns), 1)
 	groups := so.fenced(m, rows, max(min(so.store.options.BlockRows/piecesPerBlock, pieceBytes/rowBytes), 1))
-	rowBytes = cmp.Or(so.packedRow, rowBytes) * 17 / 16
+	// The last rows tell it better, unless they were far longer. A piece that outgrows its room moves out.
+	rowBytes = min(cmp.Or(so.packedRow, rowBytes), 2*rowBytes) * 17 / 16
 	if size := len(rows) * rowBytes; cap(so.arena) < size || cap(so.arena) > size*5/4 {
 		so.arena = make([]byte, size+size/32)
 	}
@@ -122,7 +123,7 @@ var lexiconBucket = []byte("lexicon")
 
 // learn makes and stores the lexicon, unless there is one or the rows are too few to tell.
 func (so *sorter) learn(m *merge, rows []int32) error {
-	if so.lexicon != nil || len(rows) < so.store.options.BlockRows/16 {
+	if so.lexicon != nil || len(rows) <= so.store.options.BlockRows/16 {
 		return nil
 	}
 	lexicon, err := m.encoder.Learn(m.parts, so.schema.Stored(), rows)

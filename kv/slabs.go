@@ -244,7 +244,7 @@ func (r *slabReader) addPiece(m *merge, p *piece) error {
 	}
 	columns := r.columns[p.schema()]
 	p.appendHeads(&m.Heads)
-	m.parts, m.size = append(m.parts, parquetw.Packed(p.body, columns, p.rows, r.lexicon)), m.size+len(p.body)
+	m.parts, m.size = append(m.parts, parquetw.Packed(p.body, columns, p.rows, r.lexicon)), m.size+parquetw.PackedRawSize(p.body)
 	return nil
 }
 

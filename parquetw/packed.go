@@ -54,12 +54,15 @@ func (l *Lexicon) appendValues(dst *record.Vector, col record.Column) {
 	}
 }
 
-// Pack appends to each body its list of rows, in a layout for sorting that is no Parquet: a zero, where each
-// column's chunk starts as a u32, and the chunks of [record.Packer] in any order.
+// A packed body starts with a zero. These are the places of a u64 of the bytes that sharing long values has
+// saved, and of a u32 for each column that says where its chunk starts. The chunks follow in any order.
+const atSaved, atStarts = 1, 9
+
+// Pack appends to each body its list of rows, in a layout for sorting that is no Parquet: chunks of a [record.Packer].
 func (e *Encoder) Pack(bodies [][]byte, parts []Part, columns []record.Column, groups [][]int32, lexicon *Lexicon) error {
 	starts := make([]int, len(bodies))
 	for i, body := range bodies {
-		starts[i], bodies[i] = len(body), append(body, make([]byte, 1+4*len(columns))...)
+		starts[i], bodies[i] = len(body), append(body, make([]byte, atStarts+4*len(columns))...)
 	}
 	var appending sync.Mutex
 	err := e.eachColumn(parts, columns, func(c *coder, col int, whole *record.Vector) error {
@@ -69,8 +72,13 @@ func (e *Encoder) Pack(bodies [][]byte, parts []Part, columns []record.Column, g
 		appending.Lock()
 		defer appending.Unlock()
 		for i, body := range bodies {
-			binary.LittleEndian.PutUint32(body[starts[i]+1+4*col:], uint32(len(body)-starts[i]))
-			bodies[i] = append(body, c.pages[c.indices[i]:c.indices[i+1]]...)
+			head, chunk := body[starts[i]:], c.pages[c.indices[i]:c.indices[i+1]]
+			binary.LittleEndian.PutUint32(head[atStarts+4*col:], uint32(len(head)))
+			if c.packer.HasLong() {
+				saved := uint64(max(whole.BlobBytes(groups[i])-len(chunk), 0))
+				binary.LittleEndian.PutUint64(head[atSaved:], binary.LittleEndian.Uint64(head[atSaved:])+saved)
+			}
+			bodies[i] = append(body, chunk...)
 		}
 		return nil
 	})
@@ -82,6 +90,11 @@ func (e *Encoder) Pack(bodies [][]byte, parts []Part, columns []record.Column, g
 
 // IsPacked tells a body that [Encoder.Pack] wrote from a row group's.
 func IsPacked(body []byte) bool { return len(body) > 0 && body[0] == 0 }
+
+// PackedRawSize is [RowGroup.RawSize] for such a body, about.
+func PackedRawSize(body []byte) int {
+	return len(body) + int(binary.LittleEndian.Uint64(body[atSaved:]))
+}
 
 type packed struct {
 	body    []byte
@@ -102,7 +115,7 @@ func (p *packed) appendColumn(dst *record.Vector, col record.Column, c *coder) e
 		dst.AppendNulls(p.rows)
 		return nil
 	}
-	chunk, stored := p.body[binary.LittleEndian.Uint32(p.body[1+4*i:]):], p.columns[i].Type
+	chunk, stored := p.body[binary.LittleEndian.Uint32(p.body[atStarts+4*i:]):], p.columns[i].Type
 	if c.lexiconAt < 0 {
 		c.lexiconAt = int32(dst.Values())
 		p.lexicon.appendValues(dst, col)

@@ -47,6 +47,9 @@ func (p *Packer) Pack(dst []byte, ends []int32, src, lexicon *Vector, groups [][
 	return dst, ends
 }
 
+// HasLong tells whether the last column had long values, and not only the lexicon's. Written PLAIN, it may take far more than its chunks.
+func (p *Packer) HasLong() bool { return p.long && !p.known }
+
 func (p *Packer) start(src, lexicon *Vector) {
 	p.codes = append(p.codes[:0], Null)
 	p.dict.reset(lexicon.Values() + 1)

@@ -154,4 +154,14 @@ func (v *Vector) Same(a, b int32) bool {
 	return bytes.Equal(v.Blobs.At(int(i)), v.Blobs.At(int(j)))
 }
 
+// BlobBytes returns what the strings of some rows take if none shares another's.
+func (v *Vector) BlobBytes(rows []int32) (n int) {
+	for _, row := range rows {
+		if x := v.Index[row]; x != Null {
+			n += len(v.Blobs.At(int(x)))
+		}
+	}
+	return n
+}
+
 func (v *Vector) size() int { return 4*len(v.Index) + 8*len(v.Ints) + v.Blobs.size() }
