@@ -59,7 +59,7 @@ func (v *Vector) warm() {
 }
 
 //go:noinline
-func touch[T int32 | uint32 | int64 | byte](list []T, step int) (sum T) {
+func touch[T int32 | uint32 | int64](list []T, step int) (sum T) {
 	for i := 0; i < len(list); i += step {
 		sum += list[i]
 	}
