@@ -38,7 +38,7 @@ func (p *packer) pack(header, data []byte) ([][]byte, error) {
 			for i := first; err == nil && i < len(chunks); i += len(p.workers) {
 				if repeats {
 					w.packed, err = minlz.Encode(w.packed[:cap(w.packed)], chunks[i], minlz.LevelSuperFast)
-					// Huffman coding halves any text, in the same time.
+					// Huffman coding about halves ASCII, in the same time.
 					repeats = len(w.packed) < spillChunk/2
 				} else {
 					w.packed = w.huffman.Append(w.packed[:0], chunks[i])

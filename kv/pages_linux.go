@@ -23,7 +23,7 @@ func releasePages(tx *bolt.Tx) {
 // willRead starts reading mapped bytes from disk. bbolt turns read-ahead off,
 // so without it they would be fetched one page at a time.
 func willRead(data []byte) {
-	if len(data) > 2*pieceBytes {
+	if len(data) > 16<<10 {
 		willReadOn(data, len(data))
 	}
 }

@@ -88,10 +88,8 @@ func (c *coder) encode(whole *record.Vector, rows record.Picks, t record.Type, c
 	if encoding == format.Plain {
 		c.page = appendPlain(c.page, values, t, present)
 		out.min, out.max = bounds(values, t, present)
-	} else {
-		if err := c.appendIndices(present, bits.Len(uint(v.Values()-1))); err != nil {
-			return chunk{}, err
-		}
+	} else if err := c.appendIndices(present, bits.Len(uint(v.Values()-1))); err != nil {
+		return chunk{}, err
 	}
 	err = c.writePage(&out, pageHeader{values: len(v.Index), nulls: out.nulls, encoding: encoding}, t, codec)
 	out.data = bytes.Clone(c.pages)

@@ -27,15 +27,12 @@ func (e *Encoder) Learn(parts []Part, columns []record.Column, rows []int32) (*L
 		rows = sample
 	}
 	l, picks := &Lexicon{columns, make([]record.Vector, len(columns))}, record.PicksOf(rows)
-	return l, e.eachColumn(parts, columns, func(_ *coder, col int, whole *record.Vector) error {
+	return l, e.eachColumn(parts, columns, func(c *coder, col int, whole *record.Vector) error {
 		var v record.Vector
 		new(record.Gatherer).Gather(&v, whole, picks)
-		present := 0
-		for _, x := range v.Index {
-			present += int(x>>31) + 1
-		}
+		present := len(c.splitNulls(v.Index))
 		if v.Index = nil; v.Values() <= min(present/2, lexiconValues) && len(v.Blobs.Data) <= lexiconBytes {
-			l.Values[col] = v.Clone()
+			l.Values[col] = v
 		}
 		return nil
 	})

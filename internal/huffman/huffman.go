@@ -1,5 +1,5 @@
 // Package huffman writes ZSTD frames with no search for repeats, which is most of ZSTD's time.
-// Amounts and prose come out about as small without it. The library has no such level.
+// Amounts come out about as small without it. The library has no such level.
 package huffman
 
 import (
